@@ -34,6 +34,7 @@ class Charges:
         provenance: The origin of generated charges; None for Monte Carlo data.
         run: The run folder, if they came from one.
         rows: int[n], the rows of the run or table that `charge` holds.
+        evidence: A table's other measured columns by name, each float64[n] in the order of `charge`.
     """
 
     path: Path
@@ -48,6 +49,7 @@ class Charges:
     provenance: io.Provenance | None
     run: io.Run | None
     rows: np.ndarray
+    evidence: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
 
     @property
     def definition(self) -> Definition | None:
@@ -66,8 +68,13 @@ class Charges:
 
     def select(self, keep: np.ndarray) -> "Charges":
         """The charges where `keep` (bool[n]) is true."""
-        timeline = self.timeline.select(keep)
-        return dataclasses.replace(self, charge=self.charge[keep], timeline=timeline, rows=self.rows[keep])
+        return dataclasses.replace(
+            self,
+            charge=self.charge[keep],
+            timeline=self.timeline.select(keep),
+            rows=self.rows[keep],
+            evidence={name: values[keep] for name, values in self.evidence.items()},
+        )
 
     def densities(self) -> np.ndarray:
         """Reads their measured charge densities, float32 `q[n, t, x, y, z]`."""
