@@ -1,5 +1,6 @@
 """Topology of lattice gauge fields in JAX. Import the subpackage you need; this one loads nothing."""
 
-THREADS_VARIABLE = "LQCD_GAN_THREADS"  # here, so that the command can set it before JAX loads
+# Here, so that the command can set them before JAX loads.
+THREADS_VARIABLE, BACKEND_VARIABLE = "LQCD_GAN_THREADS", "LQCD_GAN_BACKEND"
 
 __version__ = "0.2.0"

@@ -8,10 +8,11 @@ import jax
 import numpy as np
 
 from lqcd_gan import definitions, stencil
+from lqcd_gan.errors import InputError
 from lqcd_gan.gauge import checks, group
 from lqcd_gan.gauge.clovers import clover_densities
 from lqcd_gan.gauge.curvature import CurvedLinks, Lines, loop, loop_sides, with_curvature
-from lqcd_gan.gauge.geometry import UNIT, T, at
+from lqcd_gan.gauge.geometry import DIRECTIONS, UNIT, at
 
 _LINKS_PER_PASS = 3
 
@@ -72,19 +73,19 @@ def _plaquette(lattice: stencil.Lattice, links: jax.Array) -> jax.Array:
 
 
 @stencil.program
-def _polyakov_loop(lattice: stencil.Lattice, links: jax.Array) -> jax.Array:
+def _polyakov_loop(lattice: stencil.Lattice, links: jax.Array, *, axis: int) -> jax.Array:
     # Every slice builds its own loop from near neighbours, so a lattice that is split along time stays split.
-    in_time = lattice.pack(links[T : T + 1])
-    passes, rest = divmod(lattice.shape[T] - 1, _LINKS_PER_PASS)
+    along = lattice.pack(links[axis : axis + 1])
+    passes, rest = divmod(lattice.shape[axis] - 1, _LINKS_PER_PASS)
 
     def prepend(count: int, lines: stencil.Field) -> stencil.Field:
-        fields = enumerate([*[in_time] * count, lines])
+        fields = enumerate([*[along] * count, lines])
         return lattice.map(
-            group.product, *(stencil.Neighbours(field, (at(0, k * UNIT[T]),)) for k, field in fields)
+            group.product, *(stencil.Neighbours(field, (at(0, k * UNIT[axis]),)) for k, field in fields)
         )
 
     loops = stencil.repeat(
-        lattice, functools.partial(prepend, _LINKS_PER_PASS), prepend(rest, in_time), passes
+        lattice, functools.partial(prepend, _LINKS_PER_PASS), prepend(rest, along), passes
     )
     return lattice.unpack(lattice.map(group.trace, stencil.own(loops, 1))).mean() / links.shape[-1]
 
@@ -94,9 +95,19 @@ def plaquette(links: jax.Array) -> jax.Array:
     return _plaquette(checks.as_links(links))
 
 
-def polyakov_loop(links: jax.Array) -> jax.Array:
-    """The mean over space of tr Π_t U_t(t, x) / N, a complex number."""
-    return _polyakov_loop(checks.as_links(links))
+def polyakov_loop(links: jax.Array, axis: int | None = None) -> jax.Array:
+    """The mean of tr/N of the product of links round the lattice, a complex number.
+
+    Args:
+        links: `[mu, t, x, y, z, a, b]`, in SU(N).
+        axis: 0 to 3 for t, x, y, z; static. The default is the shortest, which sets the temperature. Of
+            equally short ones it is the first.
+    """
+    links = checks.as_links(links)
+    axis = int(np.argmin(links.shape[1:5])) if axis is None else checks.static_count("axis", axis)
+    if axis not in DIRECTIONS:
+        raise InputError(f"axis must be 0, 1, 2 or 3, for t, x, y or z, not {axis}.")
+    return _polyakov_loop(links, axis=axis)
 
 
 def energy_density(links: jax.Array, definition: str = "clover") -> jax.Array:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import psutil
 
-from lqcd_gan import THREADS_VARIABLE
+from lqcd_gan import BACKEND_VARIABLE, THREADS_VARIABLE
 from lqcd_gan.errors import InputError
 from lqcd_gan.stencil.vector.native import host_vector_bits
 
@@ -41,9 +41,16 @@ def _default_threads() -> int:
     return int(asked)
 
 
+def _default_backend() -> str | None:
+    asked = os.environ.get(BACKEND_VARIABLE, "").strip().lower() or "auto"
+    if asked not in ("auto", "xla"):
+        raise InputError(f"{BACKEND_VARIABLE} is {asked!r}; set it to auto or xla.")
+    return None if asked == "auto" else asked
+
+
 def settings() -> Settings:
     """The settings in force."""
-    return _chosen.get() or Settings(None, _default_threads(), host_vector_bits())
+    return _chosen.get() or Settings(_default_backend(), _default_threads(), host_vector_bits())
 
 
 @contextlib.contextmanager

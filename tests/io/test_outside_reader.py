@@ -1,4 +1,4 @@
-"""latqcdtools reads our gauge files. It holds NumPy back, so `make test` gives it an environment of its own."""
+"""latqcdtools reads our gauge files. It holds NumPy back, so it has an environment of its own."""
 
 import os
 import subprocess
