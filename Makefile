@@ -1,17 +1,21 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 VENV ?= .venv
 BIN = $(VENV)/bin
+INSTALL = -m pip install --quiet --only-binary=:all:
+IS_OUR_VERSION = -c 'import sys; sys.exit(not sys.version.startswith("$(VERSION)."))' 2>/dev/null
 
-.PHONY: run test lint bench install
+.PHONY: run test lint bench install h100
 
 run: install
 	$(BIN)/lqcd-gan study --flagfile=experiments/quick.flags --out=runs/quick
 
-test: install
-	$(BIN)/pytest --numprocesses=auto --dist=loadfile --ignore=tests/sharded $(PYTEST_FLAGS)
+test: $(VENV)/tools $(VENV)/oracle/installed
+	ORACLE_PYTHON=$(abspath $(VENV))/oracle/bin/python \
+		$(BIN)/pytest --numprocesses=auto --dist=loadfile --ignore=tests/sharded $(PYTEST_FLAGS)
 	JAX_PLATFORMS=cpu JAX_NUM_CPU_DEVICES=4 $(BIN)/pytest --numprocesses=auto tests/sharded
 
-lint: install
+lint: $(VENV)/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -22,7 +26,21 @@ bench: install
 
 install: $(VENV)/installed
 
-$(VENV)/installed: setup.cfg pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+$(VENV)/installed: .python-version setup.cfg pyproject.toml
+	@if test -e $(BIN)/python; then $(BIN)/python $(IS_OUR_VERSION) \
+		|| { echo "$(VENV) holds another Python than $(VERSION); delete that folder and run make again."; exit 1; }; \
+	elif $(PYTHON) $(IS_OUR_VERSION); then $(PYTHON) -m venv $(VENV); \
+	else echo "$(PYTHON) is missing or is not Python $(VERSION); get it with 'uv python install $(VERSION)' or 'pyenv install $(VERSION)', or give make PYTHON=/its/path."; exit 1; fi
+	$(BIN)/python $(INSTALL) --editable .
+	$(BIN)/python -m pip freeze --exclude-editable > $@
+
+# The list of what users get is a constraint, so that no tool can hold a library back.
+$(VENV)/tools: $(VENV)/installed
+	$(BIN)/python $(INSTALL) --constraint $< --editable '.[dev]'
+	touch $@
+
+# latqcdtools needs an older NumPy than users get.
+$(VENV)/oracle/installed: $(VENV)/installed
+	$(BIN)/python -m venv $(@D)
+	$(@D)/bin/python $(INSTALL) 'latqcdtools>=1.3.4'
 	touch $@

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,8 +11,6 @@ from jax import lax
 
 from lqcd_gan.stencil.operands import Lattice
 from lqcd_gan.stencil.placement import varying_alike
-
-State = TypeVar("State")
 
 _WIDEST_LEVEL = 32
 
@@ -26,7 +24,7 @@ def _anywhere(flag: jax.Array) -> jax.Array:
 _anywhere.def_vmap(lambda _size, _batched, flags: (_anywhere(flags.any(0)), False))
 
 
-def repeat_while(
+def repeat_while[State](
     lattice: Lattice,
     go_on_fn: Callable[[State], Any],
     step_fn: Callable[[State], State],
@@ -58,7 +56,7 @@ def repeat_while(
     return run_fn(varying_alike(state))
 
 
-def repeat(lattice: Lattice, step_fn: Callable[[State], State], state: State, count: int) -> State:
+def repeat[State](lattice: Lattice, step_fn: Callable[[State], State], state: State, count: int) -> State:
     """Applies `step_fn` a static number of times; see `repeat_while` for derivatives."""
 
     def counted(now: tuple[Any, State]) -> tuple[Any, State]:
