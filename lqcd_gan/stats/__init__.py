@@ -8,7 +8,13 @@ from lqcd_gan.stats.charge_quality import (
     independence,
     sector_probability,
 )
-from lqcd_gan.stats.equilibrium import agreement, check_thermalization, disagreement_notice, drifts
+from lqcd_gan.stats.equilibrium import (
+    agreement,
+    charge_has_settled,
+    check_thermalization,
+    disagreement_notice,
+    drifts,
+)
 from lqcd_gan.stats.estimate import Estimate, Notice, value_with_error
 from lqcd_gan.stats.field_quality import (
     FieldQuality,
@@ -55,6 +61,7 @@ __all__ = [
     "average",
     "box_notices",
     "charge_faults",
+    "charge_has_settled",
     "charge_results",
     "check_thermalization",
     "choose_scale",

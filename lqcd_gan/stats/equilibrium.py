@@ -12,6 +12,9 @@ from lqcd_gan.stats.timeline import Timeline
 SIGNIFICANCE = 1e-3  # the chance that a test accuses sound data
 _SECTOR_STEP = 0.7  # above the noise of a flowed charge, below the distance between its sectors
 _MIN_TREND_LENGTH = 8
+_CHAINS_FOR_SCATTER = 6
+_TRANSIENT_SHARES = (1 / 2, 1 / 10, 1 / 50)  # decay times that are tried, as shares of a chain's length
+_ROUNDING = 1e-12
 _MIN_HISTORY = 2 * _MIN_TREND_LENGTH
 _OUTLIER_CHANCE = 1e-6  # for Gaussian noise; the tails of real data are heavier
 
@@ -72,33 +75,98 @@ def too_short_notice(averages: Mapping[str, Autocorrelation]) -> Notice | None:
 
 
 def drifts(chains: np.ndarray | Sequence[np.ndarray]) -> bool:
-    """Whether one series float[n], or any of several, has a trend or starts far from where it settles.
-
-    The noise is measured about each chain's own parabola. Otherwise a drift would pass for autocorrelation
-    and excuse itself.
-    """
+    """Whether one series float[n], or several together, have a trend or start far from where they settle."""
     values, timeline = join_chains(chains)
-    keep = timeline.lengths[timeline.chain] >= _MIN_TREND_LENGTH
-    if not keep.any() or values.min() == values.max():
+    return _depends_on_place(values, timeline) or _starts_far_off(values, timeline)
+
+
+def charge_drifts(charge: np.ndarray, timeline: Timeline) -> bool:
+    """Whether the size of charges float[n] depends on their place in the chain, over all chains."""
+    # |Q| says what Q² does, and its lighter tail makes the test sharper.
+    return _depends_on_place(np.abs(charge), timeline)
+
+
+def charge_has_settled(chains: Sequence[np.ndarray]) -> bool:
+    """Whether Q² has settled over a stretch of several chains, such as the last half of a thermalisation.
+
+    It has not if it still grows or shrinks, or if the chains end with the charges that they began with. The
+    test draws its power from the number of chains, which is also what makes a remembered start harmful. It
+    accuses about one sound set in 500. A charge that stays at zero in every chain passes.
+
+    Args:
+        chains: The smoothed charge Q (not its square) along each chain, float[length], at equal intervals.
+            Two values for each chain are enough.
+    """
+    charge, timeline = join_chains(chains)
+    if not len(charge):
+        return True
+    overlaps = charge[timeline.slot == 0] * charge[np.cumsum(timeline.lengths) - 1]
+    overlaps = np.sign(overlaps) * np.sqrt(np.abs(overlaps))  # so that no few chains decide alone
+    # By parity, each overlap is as likely negative as positive once the start is forgotten.
+    remembered = overlaps.sum() > -scipy.special.ndtri(SIGNIFICANCE) * np.linalg.norm(overlaps)
+    return not (remembered or charge_drifts(charge, timeline))
+
+
+def _depends_on_place(values: np.ndarray, timeline: Timeline) -> bool:
+    if len(values) == 0 or values.min() == values.max():
         return False
-    values, timeline = values[keep], timeline.select(keep)
-    count = len(timeline.lengths)
+    probabilities = _early_against_late(values, timeline)
+    if timeline.lengths.max() >= _MIN_TREND_LENGTH:
+        probabilities.append(_trend(values, timeline, np.zeros_like(timeline.chain)))
+    return bool(probabilities) and min(probabilities) < SIGNIFICANCE / len(probabilities)
+
+
+def _early_against_late(values: np.ndarray, timeline: Timeline) -> list[float]:
+    """The p-values of "the chains begin as they end", for transients of several lengths.
+
+    In equilibrium a chain looks the same run backwards, so each difference is symmetric about zero. Its
+    scatter over the chains gives the noise, whatever the autocorrelation.
+    """
+    moving = timeline.lengths > 1
+    if moving.sum() < _CHAINS_FOR_SCATTER:
+        return []
+    ends = timeline.slot[np.cumsum(timeline.lengths) - 1][timeline.chain]
+    deviations = values - _chain_means(values, timeline)[timeline.chain]
+    probabilities = []
+    for share in _TRANSIENT_SHARES:
+        decay = share * ends.max()
+        weights = np.exp(-timeline.slot / decay) - np.exp((timeline.slot - ends) / decay)
+        differences = np.bincount(timeline.chain, weights * deviations)[moving]
+        error = differences.std(ddof=1) / np.sqrt(len(differences))
+        pull = abs(differences.mean()) / max(error, _ROUNDING * np.abs(values).max())
+        probabilities.append(2 * float(scipy.special.stdtr(len(differences) - 1, -pull)))
+    return probabilities
+
+
+def _trend(values: np.ndarray, timeline: Timeline, group: np.ndarray) -> float:
+    """The p-value of a slope for each group of chains. `group` is int[n], counting from 0.
+
+    The noise is measured about a parabola, or a drift would pass for autocorrelation and excuse itself. A
+    parabola for each of many short chains would take up the slow part of the noise, and accuse sound data.
+    """
 
     def centred(series: np.ndarray) -> np.ndarray:
         return series - _chain_means(series, timeline)[timeline.chain]
 
-    time, deviations = centred(timeline.slot), centred(values)
-    line, parabola = (
-        shape
-        * (_chain_means(shape * deviations, timeline) / _chain_means(shape**2, timeline))[timeline.chain]
-        for shape in (time, centred(time**2))
-    )
-    if _f_test(line, count, deviations - line - parabola, 3 * count, timeline) < SIGNIFICANCE:
-        return True
-    # A transient of a few measurements is no trend, but it stands out against the second half.
-    late = values[time > 0]
-    pull = np.abs(values[timeline.slot == 0] - late.mean()).max()
-    return bool(pull > -scipy.special.stdtrit(len(late) // 4, _OUTLIER_CHANCE / count) * late.std())
+    def fitted(shape: np.ndarray) -> np.ndarray:
+        return shape * (np.bincount(group, shape * values) / np.bincount(group, shape**2))[group]
+
+    time, groups = centred(timeline.slot), int(group.max()) + 1
+    level = fitted(np.ones(len(values)))
+    values = values - level
+    line, parabola = fitted(time), fitted(centred(time**2))
+    return _f_test(line, groups, values - line - parabola, 3 * groups, timeline)
+
+
+def _starts_far_off(values: np.ndarray, timeline: Timeline) -> bool:
+    """A transient of a few measurements is no trend, but it stands out against the second half."""
+    long_enough = timeline.lengths[timeline.chain] >= _MIN_TREND_LENGTH
+    if not long_enough.any():
+        return False
+    late = values[long_enough & (timeline.slot > _chain_means(timeline.slot, timeline)[timeline.chain])]
+    starts = values[long_enough & (timeline.slot == 0)]
+    limit = -scipy.special.stdtrit(len(late) // 4, _OUTLIER_CHANCE / len(starts)) * late.std()
+    return bool(np.abs(starts - late.mean()).max() > max(limit, _ROUNDING * np.abs(values).max()))
 
 
 def check_thermalization(histories: Sequence[np.ndarray]) -> Notice | None:
@@ -110,12 +178,12 @@ def check_thermalization(histories: Sequence[np.ndarray]) -> Notice | None:
     Returns:
         A notice if they have not, or are too short to tell; otherwise None.
     """
-    tails = [np.asarray(history, float)[len(history) // 2 :] for history in histories]
+    tails, timeline = join_chains([np.asarray(history, float)[len(history) // 2 :] for history in histories])
     if min(map(len, histories)) < _MIN_HISTORY:
         finding = f"Fewer than {_MIN_HISTORY} thermalisation sweeps cannot show equilibrium"
-    elif agreement(*join_chains(tails)) < SIGNIFICANCE:
+    elif agreement(tails, timeline) < SIGNIFICANCE:
         finding = "Chains from different starts still differ at the end of thermalisation"
-    elif drifts(tails):
+    elif _trend(tails, timeline, timeline.chain) < SIGNIFICANCE or _starts_far_off(tails, timeline):
         finding = "The plaquette still drifts at the end of thermalisation"
     else:
         return None
