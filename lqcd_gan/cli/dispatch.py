@@ -9,10 +9,11 @@ from collections.abc import Sequence
 
 from absl import flags as absl_flags
 
-from lqcd_gan import THREADS_VARIABLE, __version__
+from lqcd_gan import BACKEND_VARIABLE, THREADS_VARIABLE, __version__
 from lqcd_gan.cli import options, parsing
 from lqcd_gan.errors import InputError
 from lqcd_gan.report.text import printable
+from lqcd_gan.workflows import environment
 from lqcd_gan.workflows.checkpoints import Interrupted
 
 COMMANDS = {
@@ -30,6 +31,7 @@ COMMANDS = {
 }
 DEFAULT_COMMAND = "study"
 _HELP = {"--help", "-h", "-help"}
+_KERNEL_VARIABLES = {"threads": THREADS_VARIABLE, "backend": BACKEND_VARIABLE}  # by flag
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -78,10 +80,9 @@ def _dispatch(words: list[str]) -> int:
         print(parsing.help_text(name, command, flags))
         return 0
     arguments = parsing.parse(name, command, flags, words)
-    if "threads" in flags and flags.threads:
-        os.environ[THREADS_VARIABLE] = str(flags.threads)
-
-    output = command.run(flags, *arguments)
+    given = [flag for flag in _KERNEL_VARIABLES if flag in flags and flags[flag].value]
+    with environment.overridden({_KERNEL_VARIABLES[flag]: str(flags[flag].value) for flag in given}):
+        output = command.run(flags, *arguments)
     if "rank" in flags and flags.rank:
         return 0
     if flags.json:

@@ -10,6 +10,7 @@ from typing import Any
 from absl import flags as absl_flags
 from absl.flags import FlagValues
 
+from lqcd_gan import BACKEND_VARIABLE
 from lqcd_gan.errors import InputError
 
 _LARGEST_INTEGER = 2**31 - 1  # counts and seeds reach the kernels as 32-bit integers
@@ -128,6 +129,8 @@ def precision(flags: FlagValues, default: str | None = "single", text: str = "Of
     choice(flags, "precision", default, ("single", "double"), f"{text}: single or double.")
 
 
-def threads(flags: FlagValues) -> None:
-    """Defines --threads, which the dispatcher hands to the kernels."""
+def kernels(flags: FlagValues) -> None:
+    """Defines --threads and --backend, which the dispatcher hands to the kernels."""
     integer(flags, "threads", None, "Threads of the CPU kernels. Default: one for each core we may use.")
+    text = "What runs the kernels: auto, the fastest for the device, or xla, which is plain JAX."
+    choice(flags, "backend", None, ("auto", "xla"), f"{text} Default: {BACKEND_VARIABLE}, or else auto.")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def define_measurement_flags(flags: FlagValues) -> None:
-    """Defines the flags of `MeasurementConfig`, and --threads and --split."""
+    """Defines the flags of `MeasurementConfig`, and --threads, --backend and --split."""
     for name, choices, text in (
         ("flow", definitions.FLOWS, "How fields are smoothed"),
         ("charge", definitions.CHARGES, "The definition of Q"),
@@ -48,7 +48,7 @@ def define_measurement_flags(flags: FlagValues) -> None:
     )
     options.spacing_fm(flags)
     options.precision(flags)
-    options.threads(flags)
+    options.kernels(flags)
     options.integer(flags, "split", 1, "Devices over which each lattice is split, along time.")
 
 

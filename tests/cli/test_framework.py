@@ -1,11 +1,14 @@
+import os
 import subprocess
 import sys
 
 import pytest
 from absl.flags import FlagValues
 
-from lqcd_gan import cli
+from lqcd_gan import BACKEND_VARIABLE, cli
 from lqcd_gan.cli import dispatch, generate, parsing
+from lqcd_gan.cli.command import Output
+from lqcd_gan.stencil import options as stencil_options
 
 
 def parsed(*words):
@@ -58,6 +61,7 @@ def test_help_shows_only_the_commands_own_flags(capsys):
         ("generate --out=run --flow_time=inf", "--flow_time=inf"),
         ("generate --out=run --flow_time=1e9", "--flow_time"),
         ("generate --out=run --save=link", "densities, loops, links"),
+        ("generate --out=run --backend=cuda", "auto, xla"),
         ("generate --out=run --precision=half", "single, double"),
         ("generate --out=run --flagfile=absent.flags", "absent.flags"),
         ("measure --out=run", "FILE... is missing"),
@@ -72,6 +76,26 @@ def test_a_mistake_gets_one_line_before_any_work(words, named, tmp_path, monkeyp
     (line,) = capsys.readouterr().err.splitlines()
     assert named in line
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("words", ["generate", "study", "measure cfg.1"])
+@pytest.mark.parametrize(
+    ("variable", "flag", "expected"),
+    [("auto", "--backend=xla", "xla"), ("xla", "--backend=auto", None), ("xla", "--threads=1", "xla")],
+)
+def test_the_backend_flag_overrides_the_variable_while_the_command_runs(
+    words, variable, flag, expected, monkeypatch
+):
+    seen = []
+
+    def run(*_):
+        seen.append(stencil_options.settings().backend)
+        return Output("", {})
+
+    monkeypatch.setenv(BACKEND_VARIABLE, variable)
+    monkeypatch.setattr(f"lqcd_gan.cli.{words.split()[0]}.run", run)
+    assert cli.main([*words.split(), "--out=run", flag]) == 0
+    assert (seen, os.environ[BACKEND_VARIABLE]) == ([expected], variable)
 
 
 def test_a_flagfile_as_people_save_it_equals_the_command_line(tmp_path):
