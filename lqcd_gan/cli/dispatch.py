@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from absl import flags as absl_flags
 
 from lqcd_gan import BACKEND_VARIABLE, THREADS_VARIABLE, __version__
-from lqcd_gan.cli import options, parsing
+from lqcd_gan.cli import options, parsing, spelling
 from lqcd_gan.errors import InputError
 from lqcd_gan.report.text import printable
 from lqcd_gan.workflows import environment
@@ -36,6 +36,7 @@ _KERNEL_VARIABLES = {"threads": THREADS_VARIABLE, "backend": BACKEND_VARIABLE}  
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command line (by default the process's own) and returns its exit status."""
+    spelling.spell_on_standard_streams()
     logger = logging.getLogger("lqcd_gan")
     handler = _AboveProgressBars()
     logger.addHandler(handler)

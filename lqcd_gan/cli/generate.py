@@ -1,7 +1,7 @@
 """Generates SU(N) gauge fields from a hot start and measures E and Q along a flow.
 
 A sweep is one heatbath sweep followed by --overrelax overrelaxation sweeps. The same command on the same
---out resumes the run. Ctrl-C and SIGTERM save it and stop.
+--out resumes the run. Ctrl-C, SIGTERM, SIGUSR1 and SIGUSR2 save it and stop.
 """
 
 from absl.flags import FlagValues

@@ -79,9 +79,10 @@ def path(flags: FlagValues, name: str, default: str | None, text: str) -> None:
     def parse(word: str) -> Path:
         if not word or word.startswith("--"):  # `--out --seed=1` has lost its value
             raise ValueError
+        os.fsencode(word)  # a flagfile may hold letters that the locale lacks
         return Path(os.path.expanduser(word))  # noqa: PTH111 (pathlib's raises on an unknown ~name)
 
-    define(flags, name, default, text, parse, "a path")
+    define(flags, name, default, text, parse, "a path, in letters that the locale has")
 
 
 def out(flags: FlagValues, text: str, default: str | None = None) -> None:

@@ -7,7 +7,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 SAVE_INTERVAL_SECONDS = 30.0
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+# Batch systems send the last two before the time limit.
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 
 
 class Interrupted(Exception):
@@ -23,7 +24,7 @@ class Interrupted(Exception):
 def checkpoints(
     save_fn: Callable[[], None], agree_fn: Callable[[Sequence[int]], list[int]] = list
 ) -> Iterator[Callable[[], None]]:
-    """Saves a job regularly, on Ctrl-C or SIGTERM, and when the block ends without an error.
+    """Saves a job regularly, on any of `STOP_SIGNALS`, and when the block ends without an error.
 
     A second Ctrl-C stops at once and leaves the last checkpoint in place. Processes that work in step
     give an `agree_fn`, which returns the largest of each value among them, and so save and stop together.
@@ -59,7 +60,7 @@ def checkpoints(
 
     with contextlib.ExitStack() as restore:
         if threading.current_thread() is threading.main_thread():  # no other may set a handler
-            for number in _STOP_SIGNALS:
+            for number in STOP_SIGNALS:
                 restore.callback(signal.signal, number, signal.signal(number, on_signal))
         try:
             yield safe_point

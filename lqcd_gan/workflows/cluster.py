@@ -15,6 +15,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from lqcd_gan.errors import InputError
+from lqcd_gan.workflows.checkpoints import STOP_SIGNALS
 
 PATIENCE_SECONDS = 30  # after which a silent process counts as dead
 
@@ -23,9 +24,9 @@ _BROKEN_CONNECTION = re.compile("gloo|nccl|coordination|DEADLINE_EXCEEDED|UNAVAI
 _MESSAGE_BYTES = 2000
 _LOST = "a process of the job has died or stopped; what was saved is intact, and the same commands resume it"
 # JAX ends the survivors from C++, past all our handlers. A child that outlives us has the last word.
-_LAST_WORD = """
+_LAST_WORD = f"""
 import signal, sys
-for number in signal.SIGINT, signal.SIGTERM: signal.signal(number, signal.SIG_IGN)
+for number in {list(map(int, STOP_SIGNALS))}: signal.signal(number, signal.SIG_IGN)
 sys.stdin.read() or print(sys.argv[1], file=sys.stderr)
 """
 

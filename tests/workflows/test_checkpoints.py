@@ -7,7 +7,7 @@ from lqcd_gan.errors import InputError
 from lqcd_gan.workflows import checkpoints, resuming
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2])
 def test_a_signal_saves_at_the_next_safe_point_and_stops(number):
     done, saved, handler = [], [], signal.getsignal(number)
     job = checkpoints.checkpoints(lambda: saved.append(len(done)))
