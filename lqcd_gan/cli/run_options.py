@@ -43,9 +43,8 @@ def define_measurement_flags(flags: FlagValues) -> None:
         flags, "flow_intervals", 20, "Record E and Q after about this many intervals of the flow."
     )
     expected = f"none, or a comma-separated choice of {', '.join(definitions.SAVABLE)}"
-    options.define(
-        flags, "save", "densities", f"Keep beside E(t) and Q(t): {expected}.", _parse_save, expected
-    )
+    text = f"What to keep beside E(t) and Q(t): {expected}. The Polyakov loop is always kept."
+    options.define(flags, "save", "densities", text, _parse_save, expected)
     options.spacing_fm(flags)
     options.precision(flags)
     options.kernels(flags)

@@ -75,15 +75,30 @@ class StreamWriter:
         if not rows:
             return
         if rows[0].fields:
-            fields = {name: np.stack([row.fields[name] for row in rows]) for name in rows[0].fields}
-            path = run_folder.block_path(self.stream, "fields", self._stored_rows)
-            write_block(path, fields)
+            self._write_fields(
+                {name: np.stack([row.fields[name] for row in rows]) for name in rows[0].fields}
+            )
         tail = {
             name: np.concatenate([column, [getattr(row, name) for row in rows]])
             for name, column in self._tail.items()
         }
         write_block(run_folder.block_path(self.stream, "measurements", self._tail_start), tail)
         self._tail, self._pending, self._pending_bytes = tail, [], 0
+
+    def _write_fields(self, fields: dict[str, np.ndarray]) -> None:
+        """Begins a new file. Polyakov loops alone are too small for that, and join those of the last save."""
+        start = self._stored_rows
+        if list(fields) == ["polyakov"]:
+            starts = map(run_folder.first_row, run_folder.block_paths(self.stream, "fields"))
+            last = max((row for row in starts if self._tail_start <= row <= start), default=start)
+            if last < start:
+                earlier = run_folder.read_block(run_folder.block_path(self.stream, "fields", last))[
+                    "polyakov"
+                ]
+                if last + len(earlier) >= start:  # more after a kill; fewer where a file has been lost
+                    fields = {"polyakov": np.concatenate([earlier[: start - last], fields["polyakov"]])}
+                    start = last
+        write_block(run_folder.block_path(self.stream, "fields", start), fields)
 
     @property
     def _stored_rows(self) -> int:

@@ -28,7 +28,7 @@ class MeasurementConfig:
         flow_time: t/a². By default the paper's in physical units, or 6 where the scale is unknown.
         step_size: The fixed step; None for adaptive steps, or a smearing's usual one.
         flow_intervals: E and Q are recorded at t = 0 and after about this many equal intervals.
-        save: Which of "densities", "loops", "links" and "polyakov" to keep.
+        save: Which of "densities", "loops" and "links" to keep. "polyakov" is kept, named or not.
         precision: "single" or "double".
         spacing_fm: The lattice spacing, if it is not to be taken from β.
     """
@@ -100,7 +100,7 @@ def run_settings(
         charge_definition=config.charge,
         energy_definition=config.energy,
         flow_times=flow_times(flow_time, step_size, config.flow_intervals),
-        saved=config.save,
+        saved=tuple(dict.fromkeys([*config.save, "polyakov"])),  # often the slowest mode of an ensemble
         flags={**flags, **dataclasses.asdict(config), "flow_time": flow_time},
     )
     if "loops" not in config.save:

@@ -88,7 +88,7 @@ def disk_needed(settings: io.RunSettings, measurements: int, chains: int = 0) ->
 def announce_disk(out: Path, settings: io.RunSettings, measurements: int, chains: int = 0) -> None:
     """Says how much the measurements still to be made will take, and whether there is room."""
     needed, free = disk_needed(settings, measurements, chains), shutil.disk_usage(out).free
-    save = flag_text("save", settings.saved)
+    save = flag_text("save", settings.flags["save"])
     logger.info("This adds about %s to %s (%s).", humanize.naturalsize(needed), out, save)
     if needed > free:
         logger.warning(

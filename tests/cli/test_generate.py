@@ -1,4 +1,5 @@
 import errno
+import functools
 import itertools
 import json
 import os
@@ -98,6 +99,17 @@ def test_saved_links_and_loops_belong_to_their_row_and_take_the_size_announced(t
     assert resources.disk_needed(run, 3, chains=2) == pytest.approx(on_disk, rel=0.15)
 
 
+def test_every_run_keeps_the_polyakov_loop_in_few_files(whole, tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "SAVE_INTERVAL_SECONDS", 0)
+    for configs in (3, 5):
+        run = generate(tmp_path, configs, "--save=links")
+    for row, loop in enumerate(run.polyakov()):
+        in_time = functools.reduce(np.matmul, io.read_gauge(run.links_file(row))[0])
+        assert loop == pytest.approx(np.trace(in_time, axis1=-2, axis2=-1).mean() / 3, abs=1e-6)
+    np.testing.assert_array_equal(run.polyakov(), whole.polyakov())
+    assert len(list(tmp_path.glob("chain-0000/fields-*"))) == 1
+
+
 def test_extending_equals_running_at_once_and_fewer_configs_lose_nothing(whole, tmp_path):
     for configs in (2, 3, 5, 5, 2):
         run = generate(tmp_path, configs)
@@ -145,7 +157,7 @@ def test_a_second_writer_is_refused_and_a_reader_is_not(whole, capsys):
     assert "another process is writing" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2])
 def test_a_signal_saves_every_finished_measurement(whole, tmp_path, monkeypatch, number):
     store = measurement.store
 
