@@ -1,9 +1,11 @@
 #!/bin/bash
 # One process for each GPU. Submit it again to resume, on these or on other resources.
+# SIGUSR1 makes it save and stop two minutes before the time limit.
 #SBATCH --nodes=2
 #SBATCH --ntasks-per-node=4
 #SBATCH --gpus-per-node=4
 #SBATCH --time=04:00:00
+#SBATCH --signal=USR1@120
 
 COORDINATOR=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1):$((20000 + SLURM_JOB_ID % 10000))
 export COORDINATOR

@@ -30,10 +30,10 @@ def define(flags: FlagValues) -> None:
 @contextlib.contextmanager
 def joined(flags: FlagValues) -> Iterator[None]:
     """Joins the job that the flags describe, if any."""
-    from lqcd_gan.workflows import cluster
+    from lqcd_gan.workflows import joining
 
-    config = cluster.ClusterConfig(flags.coordinator, flags.processes, flags.rank)
-    with _output_to_log() if config.coordinator else contextlib.nullcontext(), cluster.joined(config):
+    config = joining.ClusterConfig(flags.coordinator, flags.processes, flags.rank)
+    with _output_to_log() if config.coordinator else contextlib.nullcontext(), joining.joined(config):
         yield
 
 

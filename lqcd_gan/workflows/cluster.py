@@ -1,13 +1,9 @@
-"""A job of several processes that share a file system, joined by `jax.distributed`."""
+"""How the processes of a job, which share a file system, keep in step. `joining` connects them."""
 
 import contextlib
-import dataclasses
 import hashlib
-import logging
-import re
-import subprocess
-import sys
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -15,86 +11,44 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from lqcd_gan.errors import InputError
-from lqcd_gan.workflows.checkpoints import STOP_SIGNALS
+from lqcd_gan.workflows.checkpoints import checkpoints
 
 PATIENCE_SECONDS = 30  # after which a silent process counts as dead
 
-_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
-_BROKEN_CONNECTION = re.compile("gloo|nccl|coordination|DEADLINE_EXCEEDED|UNAVAILABLE", re.IGNORECASE)
-_MESSAGE_BYTES = 2000
-_LOST = "a process of the job has died or stopped; what was saved is intact, and the same commands resume it"
-# JAX ends the survivors from C++, past all our handlers. A child that outlives us has the last word.
-_LAST_WORD = f"""
-import signal, sys
-for number in {list(map(int, STOP_SIGNALS))}: signal.signal(number, signal.SIG_IGN)
-sys.stdin.read() or print(sys.argv[1], file=sys.stderr)
-"""
+_POLL_SECONDS = 0.5
 
 
-@dataclasses.dataclass(frozen=True)
-class ClusterConfig:
-    """The attributes are named as the flags are. Without any, the job is this process alone.
-
-    Attributes:
-        coordinator: HOST:PORT, where the process of rank 0 listens.
-        processes: How many there are.
-        rank: This one's number, from 0.
-    """
-
-    coordinator: str | None = None
-    processes: int | None = None
-    rank: int | None = None
-
-    def __post_init__(self) -> None:
-        if self.coordinator is None or self.processes is None or self.rank is None:
-            if any(value is not None for value in vars(self).values()):
-                raise InputError("--coordinator, --processes and --rank go together; give all three or none")
-        elif self.rank >= self.processes:
-            raise InputError(f"--rank={self.rank} is too large; ranks run from 0 to {self.processes - 1}")
-
-
-@contextlib.contextmanager
-def joined(config: ClusterConfig) -> Iterator[None]:
-    """Joins the job, which must happen before JAX first uses a device. If one process dies, all stop."""
-    if config.coordinator is None:
-        yield
-        return
-    if config.rank:
-        logging.getLogger("lqcd_gan").setLevel(logging.WARNING)
-    jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM
-    command = [sys.executable, "-c", _LAST_WORD, f"lqcd-gan: {_LOST}"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as witness:
-        try:
-            jax.distributed.initialize(
-                config.coordinator,
-                config.processes,
-                config.rank,
-                heartbeat_timeout_seconds=PATIENCE_SECONDS,
-                shutdown_timeout_seconds=2 * PATIENCE_SECONDS,
-                coordinator_bind_address=config.coordinator
-                if config.coordinator.startswith(_LOOPBACK)
-                else None,
-            )
-            yield
-        except (jax.errors.JaxRuntimeError, ValueError) as error:
-            if isinstance(error, InputError) or not _BROKEN_CONNECTION.search(str(error)):
-                raise
-            raise ConnectionError(f"{_LOST} ({str(error).splitlines()[0]})") from error
-        finally:
-            witness.communicate(b"ended")
+class FailedElsewhere(InputError):
+    """Another process has met a user's mistake."""
 
 
 def is_leader() -> bool:
+    """Whether this is the process of rank 0, or the only one."""
     return jax.process_index() == 0
 
 
-def _from_all(text: str) -> list[str]:
-    """Each process's text. It returns when all have called it."""
+def from_all(message: bytes) -> list[bytes]:
+    """Each process's message, by rank. It returns when all have called it."""
     if jax.process_count() == 1:
-        return [text]
-    padded = text.encode(errors="backslashreplace")[:_MESSAGE_BYTES].ljust(_MESSAGE_BYTES)
-    gathered = multihost_utils.process_allgather(np.frombuffer(padded, "uint8"))
-    return [row.tobytes().decode(errors="ignore").rstrip() for row in gathered]
+        return [message]
+    lengths = multihost_utils.process_allgather(np.array(len(message), "int32")).tolist()
+    if not any(lengths):
+        return [b""] * len(lengths)
+    padded = message.ljust(2 ** max(lengths).bit_length())  # each size is compiled anew
+    rows = multihost_utils.process_allgather(np.frombuffer(padded, "uint8"))
+    return [row[:length].tobytes() for row, length in zip(rows, lengths, strict=True)]
+
+
+def texts_from_all(text: str) -> list[str]:
+    """As `from_all`, for text that may hold the undecodable bytes of a file name."""
+    messages = from_all(text.encode(errors="surrogatepass"))
+    return [message.decode(errors="surrogatepass") for message in messages]
+
+
+def agree(values: Sequence[int]) -> list[int]:
+    """The largest of each value over all processes."""
+    rows = from_all(np.array(values, "int64").tobytes())
+    return np.max([np.frombuffer(row, "int64") for row in rows], axis=0).tolist()
 
 
 @contextlib.contextmanager
@@ -103,26 +57,56 @@ def together() -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
-        _from_all(str(error))
+        texts_from_all(str(error))
         raise
-    for rank, complaint in enumerate(_from_all("")):
+    for rank, complaint in enumerate(texts_from_all("")):
         if complaint:
-            raise InputError(f"process {rank}: {complaint}")
+            raise FailedElsewhere(f"process {rank}: {complaint}")
 
 
 def require_same_job(config: Any) -> None:
     """Refuses processes that would not do the same job."""
-    if len(set(_from_all(hashlib.sha256(repr(config).encode()).hexdigest()))) > 1:
+    if len(set(from_all(hashlib.sha256(ascii(config).encode()).digest()))) > 1:
         raise InputError("the processes see different flags or files; give all the same ones, but for --rank")
+
+
+@contextlib.contextmanager
+def held_by_leader(lock: contextlib.AbstractContextManager[Any]) -> Iterator[None]:
+    """The leader holds a lock for the length of the block, which none enters before it has it."""
+    with contextlib.ExitStack() as held:
+        with together():
+            if is_leader():
+                held.enter_context(lock)
+        yield
 
 
 @contextlib.contextmanager
 def led(lock: contextlib.AbstractContextManager[Any], begin_fn: Callable[[], Any]) -> Iterator[None]:
     """The leader takes a lock, begins the job, and holds the lock until all processes have run the block."""
-    with contextlib.ExitStack() as held:
+    with held_by_leader(lock):
         with together():
             if is_leader():
-                held.enter_context(lock)
                 begin_fn()
         yield
-        _from_all("")
+        from_all(b"")
+
+
+def wait_for_files(ready_fn: Callable[[], bool]) -> None:
+    """Waits for what another process writes. That may take hours, which is too long for a barrier."""
+    if jax.process_count() == 1:
+        return
+    # Were a signal to end this process abruptly, JAX would end the others before they had saved.
+    with checkpoints(lambda: None) as safe_point:
+        while True:
+            # Over a network a file can vanish while it is read. Real damage stops its own writer.
+            with contextlib.suppress(InputError, OSError):
+                if ready_fn():
+                    return
+            safe_point()
+            time.sleep(_POLL_SECONDS)
+
+
+def part() -> None:
+    """Ends the job in all processes, so that each may go on alone or exit."""
+    if jax.process_count() > 1:
+        jax.distributed.shutdown()

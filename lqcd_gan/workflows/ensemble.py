@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import logging
 import math
-import time
 from pathlib import Path
 
 import jax
@@ -23,7 +22,6 @@ from lqcd_gan.workflows.resuming import begin_or_resume, flag_text, stored_setti
 
 _MAX_BETA = 1e6
 _MOST_COLORS = 8  # the kernels' code grows like N³, and beyond this like 2ᴺ
-_POLL_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
 
@@ -120,9 +118,8 @@ def generate(config: EnsembleConfig, out: Path) -> io.Run:
         _announce(out, stored, quotas, done)
         with jax.enable_x64(stored.precision == "double"):
             _run_own_chains(out, stored, teams.own_team(config.split, config.lattice[0]), quotas, done)
-        if jax.process_count() > 1:
-            for number in chains:
-                _wait_for_chain(out, stored, number, quotas[number])
+        for number in chains:
+            _wait_for_chain(out, stored, number, quotas[number])
     return io.read_run(out)
 
 
@@ -131,13 +128,7 @@ def _measured(out: Path, settings: io.RunSettings, chain: int) -> int:
 
 
 def _wait_for_chain(out: Path, settings: io.RunSettings, chain: int, quota: int) -> None:
-    """Another process may take hours more, which is too long for a barrier."""
-    while True:
-        # Over a network a file can vanish while it is read. Real damage stops the chain's own writer.
-        with contextlib.suppress(InputError, OSError):
-            if _measured(out, settings, chain) >= quota:
-                return
-        time.sleep(_POLL_SECONDS)
+    cluster.wait_for_files(lambda: _measured(out, settings, chain) >= quota)
 
 
 def _run_own_chains(

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import os
 import pathlib
 import signal
@@ -14,6 +15,7 @@ import numpy as np
 import pytest
 
 from lqcd_gan import cli, io
+from lqcd_gan.workflows import cluster
 
 ROOT = pathlib.Path(__file__).parents[2]
 FLAGS = "--lattice=8x2x2x4 --beta=5.5 --sweeps=2 --overrelax=1 --thermalization=1 --flow_time=0.2"
@@ -35,12 +37,12 @@ def free_port():
 
 
 @contextlib.contextmanager
-def job(words, second=()):
+def job(words, second=(), **variables):
     common = [*map(str, words), f"--coordinator=127.0.0.1:{free_port()}", "--processes=2"]
     processes = [
         subprocess.Popen(
             [sys.executable, "-c", SCRIPT, *common, f"--rank={rank}", *more],
-            env=ON_CPU,
+            env=ON_CPU | variables,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -55,8 +57,8 @@ def job(words, second=()):
             process.communicate()
 
 
-def run_job(words, second=(), status=0):
-    with job(words, second) as processes:
+def run_job(words, second=(), status=0, **variables):
+    with job(words, second, **variables) as processes:
         printed = [process.communicate(timeout=300) for process in processes]
         assert [process.returncode for process in processes] == [status] * 2, printed
     return printed
@@ -125,6 +127,35 @@ def test_mistakes_stop_both_with_one_line(tmp_path):
     (tmp_path / "thesis.tex").touch()
     for _, complaint in run_job([*GENERATE, f"--out={tmp_path}"], status=2):
         assert "holds other files" in complaint.splitlines()[-1]
+
+
+def test_a_web_proxy_is_not_asked_for_the_coordinator(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:  # which never answers
+        address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        variables = {"http_proxy": address, "https_proxy": address, "no_proxy": "", "no_grpc_proxy": ""}
+        printed = run_job([*GENERATE, "--split=3", f"--out={tmp_path}"], status=2, **variables)
+    assert all("does not divide" in complaint for _, complaint in printed)  # found after joining
+
+
+def test_a_coordinator_that_is_not_there_is_named_soon(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 0.6)
+    monkeypatch.setattr(logging.getLogger("lqcd_gan"), "setLevel", lambda _: None)
+    address = f"127.0.0.1:{free_port()}"
+    assert (
+        cli.main([*GENERATE, f"--out={tmp_path}", f"--coordinator={address}", "--processes=2", "--rank=1"])
+        == 1
+    )
+    warning, failure = capsys.readouterr().err.splitlines()
+    assert f"cannot reach the coordinator at {address}" in warning
+    assert "start rank 0" in failure
+
+
+def test_a_port_that_is_taken_is_named(tmp_path, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        flags = f"--coordinator=127.0.0.1:{other.getsockname()[1]} --processes=2 --rank=0"
+        assert cli.main([*GENERATE, f"--out={tmp_path}", *flags.split()]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "a free port" in line
 
 
 def test_training_on_two_processes_equals_that_on_one(tmp_path):
