@@ -6,21 +6,19 @@ import io
 import os
 import platform
 import re
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-import filelock
 import h5py
 
 from lqcd_gan import __version__
 from lqcd_gan.errors import InputError
+from lqcd_gan.io import locks, partial_files
 
-LOCK_NAME = ".lock"
+_UNFINISHED_NAME = ".unfinished"
 # A job script may well put its log or its flags into the folder before we start.
 _HARMLESS_NAME = re.compile(r"\..*|(.*\.)?(log|out|err|flags)(\.txt)?|lost\+found")
-_PARTIAL_NAME = re.compile(r"\.[0-9a-f]{32}\.partial")
 
 
 @contextlib.contextmanager
@@ -31,12 +29,15 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    if not locks.is_held(path.parent):  # a folder that we hold was tidied when we took it
+        partial_files.remove_abandoned(path)
+    partial = partial_files.partial_path(path)
     try:
         with partial.open("w+b") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        locks.require_leases(path)
         partial.replace(path)
         _sync_folder(path.parent)
     except OSError as error:
@@ -55,7 +56,7 @@ def refuse_existing(path: str | os.PathLike[str]) -> None:
 
 @contextlib.contextmanager
 def writer_lock(folder: Path, marker: str) -> Iterator[None]:
-    """Makes `folder` and holds it against other writers. The lock dies with the process; readers ignore it.
+    """Makes `folder` and holds it against other writers. A killed writer's lock lapses; readers ignore it.
 
     Args:
         folder: A folder that is new, empty, or ours.
@@ -67,26 +68,26 @@ def writer_lock(folder: Path, marker: str) -> Iterator[None]:
     names = {entry.name for entry in folder.iterdir() if not _HARMLESS_NAME.fullmatch(entry.name)}
     if names and marker not in names:
         raise InputError(f"{folder} holds other files ({min(names)}); choose a new or empty folder for --out")
-    with exclusive(folder):
+    with locks.hold(folder, always_lease=True):
+        partial_files.remove_all(folder)
+        if not (folder / marker).exists():
+            (folder / _UNFINISHED_NAME).touch()
         yield
+        (folder / _UNFINISHED_NAME).unlink(missing_ok=True)
+
+
+def is_unfinished(folder: Path) -> bool:
+    """Whether no block under `writer_lock` has yet run to its end in this folder."""
+    return (folder / _UNFINISHED_NAME).exists()
 
 
 @contextlib.contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
-    """As `writer_lock`, for a folder that is known to be ours."""
+    """Holds one subfolder of a folder that a process of this job holds with `writer_lock`."""
     folder.mkdir(exist_ok=True)
-    lock = filelock.FileLock(folder / LOCK_NAME)
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(
-            f"another process is writing {folder}; wait for it, or choose another --out"
-        ) from None
-    try:
-        _remove_partial_files(folder)
+    with locks.hold(folder, always_lease=False):
+        partial_files.remove_all(folder)
         yield
-    finally:
-        lock.release()
 
 
 @contextlib.contextmanager
@@ -144,12 +145,3 @@ def _sync_folder(folder: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-def _remove_partial_files(folder: Path) -> None:
-    """Removes what killed writers left, except in subfolders that have a writer of their own."""
-    for entry in folder.iterdir():
-        if _PARTIAL_NAME.fullmatch(entry.name):
-            entry.unlink()
-        elif entry.is_dir() and not entry.is_symlink() and not (entry / LOCK_NAME).exists():
-            _remove_partial_files(entry)
