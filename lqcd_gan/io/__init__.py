@@ -9,6 +9,7 @@ from lqcd_gan.io.gauge_files.reading import (
     read_gauge_header,
 )
 from lqcd_gan.io.gauge_files.writing import GAUGE_FORMATS, write_gauge
+from lqcd_gan.io.missing_data import MissingData, find_missing
 from lqcd_gan.io.models import Model, ModelInfo, is_model, read_model
 from lqcd_gan.io.provenance import GeneratorCheck, Provenance, TrainingSet
 from lqcd_gan.io.run_folder import Run, RunSettings, Thermalization, is_run, read_run
@@ -22,6 +23,7 @@ __all__ = [
     "GaugeFile",
     "GaugeHeader",
     "GeneratorCheck",
+    "MissingData",
     "Model",
     "ModelInfo",
     "Provenance",
@@ -31,6 +33,7 @@ __all__ = [
     "Thermalization",
     "TrainingSet",
     "betas_differ",
+    "find_missing",
     "is_gauge_file",
     "is_model",
     "is_run",

@@ -123,6 +123,11 @@ class Run(RunSettings):
         recorded = [record.chain for record in self.thermalization]
         return np.setdiff1d(self.chain, recorded).tolist() if self.command == "generate" else []
 
+    def stream_lengths(self) -> dict[Path, int]:
+        """How many measurements were read from each subfolder."""
+        counts = np.bincount(self._places[:, 0], minlength=len(self._streams))
+        return dict(zip(self._streams, counts.tolist(), strict=True))
+
     def densities(self, rows: Rows = slice(None)) -> np.ndarray:
         """Reads q[row, t, x, y, z] at the last flow time, for the chosen measurements only."""
         return self._read_fields("densities", rows)
@@ -181,6 +186,7 @@ def read_run(path: str | os.PathLike[str]) -> Run:
     """Reads a run folder, or the one inside a study's folder. It may be in the middle of being written.
 
     A run that is still thermalising has no measurements. Densities, loops and links stay on the disk.
+    `find_missing` says whether these are all the measurements that the run should have.
     """
     if not is_run(path):
         cause = f"it has no {SETTINGS_FILE}" if Path(path).exists() else "it does not exist"

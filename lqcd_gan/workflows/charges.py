@@ -1,10 +1,11 @@
 """Loads topological charges from a run folder, a table or a file of generated samples."""
 
 import dataclasses
+import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import scipy
@@ -12,9 +13,11 @@ import scipy
 from lqcd_gan import io, stats
 from lqcd_gan.definitions import Definition, lattice_text, su3_beta
 from lqcd_gan.errors import InputError
+from lqcd_gan.io.missing_data import missing_samples
 
-_Setting = TypeVar("_Setting")
 _LARGEST_CHARGE = 1e6
+
+logger = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Charges:
         spacing_fm: The lattice spacing, only if the user gave it.
         scale: That spacing, or else the one that follows from `beta`.
         flow_time: In lattice units.
-        notices: Gaps and duplicates that were found.
+        notices: Gaps, duplicates and missing data that were found.
         provenance: The origin of generated charges; None for Monte Carlo data.
         run: The run folder, if they came from one.
         rows: int[n], the rows of the run or table that `charge` holds.
@@ -112,7 +115,10 @@ def load_charges(
         if column is not None:
             raise InputError(f"{path} is a run folder, and --column applies to tables; leave it out")
         known = data = run = io.read_run(path)
+        missing = io.find_missing(run)
         if not len(run):
+            if lost := [entry for entry in missing if entry.lost]:
+                raise InputError(lost[0].description)
             raise InputError(f"{path} holds no measurements yet; let {run.command} run for longer")
         charge, flow_time = run.charge[:, -1], float(run.flow_times[-1])
     else:
@@ -123,6 +129,7 @@ def load_charges(
                 f"{path} was sampled with --charge={provenance.sector}, so its charges say nothing about χ; "
                 "sample again without that flag"
             )
+        missing = missing_samples(path, provenance, len(data.charge))
         known = provenance.training if provenance else None
         charge, flow_time = data.charge, provenance.training.flow_time if provenance else None
     if known is not None:
@@ -149,6 +156,10 @@ def load_charges(
             rows, timeline, notices = stats.arrange(charge, data.chain, data.number)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    if missing:
+        message = " ".join(f"{entry.description}." for entry in missing)
+        logger.warning("%s", message)  # not every command shows the notices
+        notices.append(stats.Notice("missing_data", message))
     return Charges(
         path=path,
         charge=np.asarray(charge[rows], float),
@@ -200,7 +211,7 @@ def _same(one: Any, other: Any) -> bool:
     return tuple(one) == tuple(other) if isinstance(one, Sequence) else not io.betas_differ(one, other)
 
 
-def _reconcile(path: Path, flag: str, recorded: _Setting | None, given: _Setting | None) -> _Setting | None:
+def _reconcile[T](path: Path, flag: str, recorded: T | None, given: T | None) -> T | None:
     if recorded is not None and given is not None and not _same(recorded, given):
         shown = lattice_text(recorded) if isinstance(recorded, tuple) else recorded
         raise InputError(f"{path} records {flag} {shown}, which --{flag} contradicts; leave the flag out")

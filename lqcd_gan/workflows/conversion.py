@@ -53,7 +53,13 @@ def export_density(source: Path, target: Path, index: int) -> float:
     """Writes one charge density of a run or of generated samples as a new VTK file; returns its charge."""
     storage.refuse_existing(target)
     rows = slice(index, index + 1)
-    chosen = io.read_run(source).densities(rows) if source.is_dir() else io.read_densities(source, rows)
+    if source.is_dir():
+        run = io.read_run(source)
+        for entry in io.find_missing(run):
+            _log.warning("%s. --index counts the measurements that are there.", entry.description)
+        chosen = run.densities(rows)
+    else:
+        chosen = io.read_densities(source, rows)
     if not len(chosen):
         raise InputError(f"{source} has no density number {index}; give a smaller --index")
     io.write_vtk(target, chosen[0])

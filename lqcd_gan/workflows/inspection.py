@@ -8,7 +8,8 @@ import numpy as np
 
 from lqcd_gan import io
 from lqcd_gan.errors import InputError
-from lqcd_gan.io import chain_state, models, run_folder, storage
+from lqcd_gan.io import chain_state, models, run_folder, stage_times, storage
+from lqcd_gan.io.missing_data import missing_samples
 from lqcd_gan.workflows.model_summary import summarize_model
 from lqcd_gan.workflows.progress import progress_bar
 
@@ -74,6 +75,9 @@ def _inspect_gauge_file(path: Path, lattice: tuple[int, ...] | None) -> Facts:
 
 def _inspect_run(path: Path) -> Facts:
     run = io.read_run(path)
+    missing = io.find_missing(run)
+    if lost := [entry.description for entry in missing if entry.lost]:
+        raise InputError(". ".join(lost))
     _verify_stored_fields(run)
     facts = {
         "kind": "run" if run.path == path else "study",
@@ -95,20 +99,34 @@ def _inspect_run(path: Path) -> Facts:
         "flags": run.flags,
         "versions": run.versions,
         "verified": ["checksums"],
-        "warnings": [record.problem for record in run.thermalization if record.problem],
+        "warnings": [
+            *(f"{entry.description}." for entry in missing),
+            *_lost_checkpoints(run),
+            *(record.problem for record in run.thermalization if record.problem),
+        ],
     }
     if run.path != path:
-        folders = sorted(filter(io.is_model, path.iterdir()))
-        facts["models"] = {folder.name: _inspect_model(folder)["kind"] for folder in folders}
+        facts["models"] = _verify_stages(path)
     return facts
 
 
-def _verify_chain(stream: Path, interval: int) -> None:
-    """Rows are written before the checkpoint, so even a live chain has all those that its sweep implies."""
-    sweep, record = chain_state.read_checkpoint(stream)["hot"].sweep, run_folder.read_thermalization(stream)
-    rows = sum(len(block["chain"]) for block in run_folder.read_blocks(stream))
-    if record and sweep > len(record.hot) - 1 + rows * interval:
-        raise InputError(f"{stream} has lost its last measurements; restore it from a copy")
+def _lost_checkpoints(run: io.Run) -> list[str]:
+    """No result depends on a checkpoint, so its loss leaves a run intact."""
+    streams = [stream for stream in run.stream_lengths() if run_folder.read_thermalization(stream)]
+    lost = [path for stream in streams if not (path := stream / chain_state.CHECKPOINT_FILE).exists()]
+    return [f"{path} is missing, so extending the run repeats that chain's sweeps." for path in lost]
+
+
+def _verify_stages(study: Path) -> Facts:
+    """Verifies a study's models and further runs, and returns the kind of each model."""
+    for name in stage_times.seconds_per_unit(study):
+        if not (io.is_run(study / name) or io.is_model(study / name)):
+            raise InputError(f"{study} has lost its stage {name}; restore it from a copy, or run study again")
+    folders = sorted(study.iterdir())
+    for folder in filter(io.is_run, folders):
+        if folder.name != run_folder.STUDY_SUBFOLDER:
+            _inspect_run(folder)
+    return {folder.name: _inspect_model(folder)["kind"] for folder in filter(io.is_model, folders)}
 
 
 def _verify_stored_fields(run: io.Run) -> None:
@@ -116,7 +134,7 @@ def _verify_stored_fields(run: io.Run) -> None:
     if lost := run.chains_without_thermalization():
         raise InputError(f"{run.path}: chain {lost[0]} has lost {run_folder.THERMALIZATION_FILE}; restore it")
     for checkpoint in run.path.glob(f"*/{chain_state.CHECKPOINT_FILE}"):
-        _verify_chain(checkpoint.parent, run.flags["sweeps"])
+        chain_state.read_checkpoint(checkpoint.parent)
     step = 1 if "links" in run.saved else min(1 + _SITES_IN_MEMORY // math.prod(run.lattice), 1024)
     with progress_bar("Verifying", len(run), unit="config") as bar:
         for start in range(0, len(run), step):
@@ -159,11 +177,8 @@ def _inspect_table(path: Path, column: str | None) -> Facts:
     if provenance is not None:
         training = provenance.training
         facts |= {"training_n": training.size, "lattice": training.lattice, "beta": training.beta}
-        if provenance.count != len(table.charge):
-            raise InputError(
-                f"{path} holds {len(table.charge)} of the {provenance.count} charges that were generated; "
-                "if that is not intended, run `lqcd-gan sample` again"
-            )
+        if missing := missing_samples(path, provenance, len(table.charge)):
+            raise InputError(missing[0].description)
         if provenance.target == "density":
             for row in range(provenance.count):
                 io.read_densities(path, slice(row, row + 1))
