@@ -53,8 +53,8 @@ def record_header(record_type: str, length: int, flags: int = 0) -> bytes:
 
 
 def text_record(record_type: str, text: str, flags: int = 0) -> bytes:
-    """A whole record. The text ends in a null byte, on which readers written in C rely."""
-    data = text.encode() + b"\0"
+    """A whole record. No null byte ends the text: XML forbids one, and Grid and QIO add their own."""
+    data = text.encode()
     return record_header(record_type, len(data), flags) + data + bytes(_padding(len(data)))
 
 

@@ -11,6 +11,8 @@ from lqcd_gan.io.gauge_files.header import GaugeHeader
 
 MAGIC = b"BEGIN_HEADER"
 _MAX_HEADER_BYTES = 1 << 16
+# Grid reads no file without a SEQUENCE_NUMBER. This key of ours says that the number is only a filler.
+_UNNUMBERED = "UNNUMBERED"
 
 
 def read_header(file: BinaryIO, size: int) -> GaugeHeader:
@@ -38,7 +40,7 @@ def read_header(file: BinaryIO, size: int) -> GaugeHeader:
         checksum=(checksum,) if checksum else (),
         plaquette=common.stated_value("PLAQUETTE", entries.get("PLAQUETTE")),
         link_trace=common.stated_value("LINK_TRACE", entries.get("LINK_TRACE")),
-        number=common.optional_integer(entries.get("SEQUENCE_NUMBER")),
+        number=None if _UNNUMBERED in entries else common.optional_integer(entries.get("SEQUENCE_NUMBER")),
         stated_beta=common.optional_real(entries.get("BETA")),
         wilson_action=entries.get("GAUGE_ACTION") == common.WILSON_ACTION,
     )
@@ -69,7 +71,8 @@ def frame(header: GaugeHeader) -> tuple[bytes, bytes]:
         "PLAQUETTE": f"{header.plaquette.value:.15f}",
         **{f"BOUNDARY_{axis}": "PERIODIC" for axis in "1234"},
         "CHECKSUM": f"{header.checksum[0]:08x}",
-        "SEQUENCE_NUMBER": header.number,
+        "SEQUENCE_NUMBER": header.number or 0,
+        _UNNUMBERED: "YES" if header.number is None else None,
         "BETA": header.stated_beta,
         "GAUGE_ACTION": common.WILSON_ACTION if header.wilson_action else None,
         "CREATOR": "lqcd-gan",
