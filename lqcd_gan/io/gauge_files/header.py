@@ -41,6 +41,7 @@ class GaugeHeader:
         number: The stated configuration number. Some codes write the same number into every file.
         stated_beta: The stated coupling, of whatever action made the field.
         wilson_action: Whether the file says that this is the Wilson action without quarks.
+        shape_assumed: Whether `shape` is the caller's, because the file gives none.
     """
 
     format: str
@@ -55,6 +56,7 @@ class GaugeHeader:
     number: int | None = None
     stated_beta: float | None = None
     wilson_action: bool = False
+    shape_assumed: bool = False
 
     def __post_init__(self) -> None:
         if len(self.shape) != 4 or min(self.shape) < 1:

@@ -68,6 +68,7 @@ def read_header(file: BinaryIO, size: int, lattice: tuple[int, ...] | None) -> G
         number=common.optional_integer(number),
         stated_beta=common.optional_real(_assignment(notes, "beta(?:11)?")),
         wilson_action=_assignment(notes, "action") == common.WILSON_ACTION,
+        shape_assumed="ildg-format" not in texts and not is_scidac,
     )
     header.require_link_bytes(binary.length)
     return header

@@ -12,6 +12,7 @@ from lqcd_gan.errors import InputError
 from lqcd_gan.io.gauge_files import ildg, lime, milc, nersc, openqcd, site_order
 from lqcd_gan.io.gauge_files.averages import checked_averages, last_row
 from lqcd_gan.io.gauge_files.checksums import Sums, accumulate_checksum
+from lqcd_gan.io.gauge_files.extents import require_true_extents
 from lqcd_gan.io.gauge_files.header import FETCH_AGAIN, SUMMATION_ERROR, GaugeHeader, StatedValue
 
 
@@ -128,6 +129,8 @@ def _checked_extents(lattice: Sequence[int]) -> tuple[int, ...]:
 def _read_verified(file: BinaryIO, header: GaugeHeader, arithmetic: type) -> GaugeFile:
     links = _read_links(file, header)
     averages = checked_averages(links, arithmetic)
+    if header.shape_assumed:
+        require_true_extents(links)
     _require_agreement("plaquette", header.plaquette, averages.plaquette)
     _require_agreement("link trace", header.link_trace, averages.link_trace)
     return GaugeFile(header, links, *averages)
