@@ -15,7 +15,7 @@ R0_FM = 0.49  # a convention, as in Gao, Ying and Zhang; it carries no error
 _SQRT_T0_FM = Estimate(0.1638, 0.0010)
 _W0_FM = Estimate(0.1670, 0.0010)
 NECCO_SOMMER_RANGE = (5.7, 6.92)
-_MIN_BOX_FM = 1.0
+MIN_BOX_FM = 1.0
 _CRITICAL_TEMPERATURE_R0 = 0.75  # T_c r0 of SU(3) gauge theory
 
 
@@ -58,7 +58,7 @@ def choose_scale(beta: float | None, spacing_fm: float | None = None, error_fm: 
 
 def with_scale(quantity: Estimate, factor: Estimate) -> Estimate:
     """Multiplies by a conversion factor, and keeps that factor's error apart as the part `scale`."""
-    product = quantity.times(factor.value)
+    product = quantity.times(factor.value).doubted(quantity.doubt or factor.doubt)
     parts = dict(product.parts) or {"statistical": product.error}
     return from_parts(product.value, product.doubt, **parts, scale=abs(quantity.value) * factor.error)
 
@@ -68,8 +68,9 @@ def spacings_from_scales(scales: Mapping[str, Estimate | None]) -> dict[str, Est
     lengths = {"r0": (Estimate(R0_FM, 0.0), -1.0), "t0": (_SQRT_T0_FM, -0.5), "w0": (_W0_FM, -1.0)}
     spacings = {}
     for name, (length_fm, exponent) in lengths.items():
-        scale = scales[name]
-        spacings[f"spacing_fm_from_{name}"] = scale and with_scale(scale.power(exponent), length_fm)
+        if name in scales:
+            scale = scales[name]
+            spacings[f"spacing_fm_from_{name}"] = scale and with_scale(scale.power(exponent), length_fm)
     return spacings
 
 
@@ -85,9 +86,9 @@ def box_notices(lattice: Sequence[int], scale: Scale) -> list[Notice]:
     shortest = min(lattice) * scale.spacing_fm.value
     critical = R0_FM / _CRITICAL_TEMPERATURE_R0
     notices = []
-    if shortest < _MIN_BOX_FM:
+    if shortest < MIN_BOX_FM:
         message = (
-            f"The shortest side of the box is {shortest:.3f} fm. A box under {_MIN_BOX_FM:g} fm suppresses "
+            f"The shortest side of the box is {shortest:.3f} fm. A box under {MIN_BOX_FM:g} fm suppresses "
             "χ and shifts the scales; use a larger lattice or a smaller β."
         )
         notices.append(Notice("small_box", message))

@@ -14,6 +14,7 @@ from lqcd_gan import io, stats
 from lqcd_gan.definitions import Definition, lattice_text, su3_beta
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.missing_data import missing_samples
+from lqcd_gan.workflows import checked_coupling
 
 _LARGEST_CHARGE = 1e6
 
@@ -29,8 +30,9 @@ class Charges:
         charge: float64[n], at `flow_time`.
         timeline: Their chains and places in Monte Carlo time.
         lattice: Extents, time first.
-        beta: The coupling of the SU(3) Wilson action; None for other groups, which have no known scale.
-        spacing_fm: The lattice spacing, only if the user gave it.
+        beta: The coupling of the SU(3) Wilson action; None for other groups, which have no known scale,
+            and where the measurements contradict it.
+        spacing_fm: The lattice spacing, if the user gave it or if t0 had to stand in for `beta`.
         scale: That spacing, or else the one that follows from `beta`.
         flow_time: In lattice units.
         notices: Gaps, duplicates and missing data that were found.
@@ -160,6 +162,16 @@ def load_charges(
         message = " ".join(f"{entry.description}." for entry in missing)
         logger.warning("%s", message)  # not every command shows the notices
         notices.append(stats.Notice("missing_data", message))
+    scale = stats.choose_scale(beta, spacing_fm, spacing_error_fm)
+    if (
+        run is not None
+        and beta is not None
+        and (found := checked_coupling.contradiction(run, beta, rows, timeline))
+    ):
+        notices.append(checked_coupling.wrong_beta_notice(found, spacing_fm is not None))
+        beta = None
+        if spacing_fm is None:
+            scale, spacing_fm = found.scale, found.scale.spacing_fm.value if found.scale else None
     return Charges(
         path=path,
         charge=np.asarray(charge[rows], float),
@@ -167,7 +179,7 @@ def load_charges(
         lattice=lattice,
         beta=beta,
         spacing_fm=spacing_fm,
-        scale=stats.choose_scale(beta, spacing_fm, spacing_error_fm),
+        scale=scale,
         flow_time=flow_time,
         notices=tuple(notices),
         provenance=provenance,
