@@ -1,16 +1,23 @@
 """A lattice program as one JAX primitive, which gets its back end only when the device is known."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
+from lqcd_gan import BACKEND_VARIABLE
+from lqcd_gan.errors import InputError
 from lqcd_gan.stencil import placement
+from lqcd_gan.stencil.cuda import self_check
 from lqcd_gan.stencil.evaluation import Call, evaluate
 from lqcd_gan.stencil.options import OWN_BACKENDS, settings
+
+_MOST_SITES = 2**31 - 1  # they are numbered in 32 bits
 
 _program_p = Primitive("lattice_program")
 _program_p.multiple_results = True
@@ -60,10 +67,25 @@ def _run_at_once(*arrays: jax.Array, call: Call) -> list[jax.Array]:
         return _bind(call, *arrays)
 
 
+def _trusted_backend(platform: str, call: Call, avals: Sequence[Any]) -> str:
+    """The back end that was asked for, or else the device's own if that works."""
+    backend = call.settings.backend_on(platform)
+    if backend != "cuda" or call.settings.backend or self_check.passes(platform):
+        return backend
+    place = placement.find(avals, call.batches)
+    if place.parts > 1 and place.mesh.size > jax.local_device_count():
+        raise InputError(  # back ends lay out their halos differently
+            "the CUDA kernels do not work here, and all processes of a split lattice need one back end; "
+            f"give each --backend=xla, or set {BACKEND_VARIABLE}=xla."
+        )
+    return "xla"
+
+
 def _lower(platform: str, context: Any, *operands: Any, call: Call) -> Any:
     # An exported program must run anywhere, without this package.
     portable = context.module_context.lowering_parameters.for_export
-    run_fn = functools.partial(_run, call, "xla" if portable else call.settings.backend_on(platform))
+    backend = "xla" if portable else _trusted_backend(platform, call, context.avals_in)
+    run_fn = functools.partial(_run, call, backend)
     context = context.replace(avals_in=_unvarying(context.avals_in), avals_out=_unvarying(context.avals_out))
     return mlir.lower_fun(run_fn, multiple_results=True)(context, *operands)
 
@@ -108,6 +130,12 @@ def program(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def call(*arguments: Any, **static: Any) -> Any:
         arrays, nesting = jax.tree.flatten(arguments)
+        shape = np.shape(arrays[0]) if arrays else ()
+        if len(shape) < 5 or not 0 < math.prod(shape[1:5]) <= _MOST_SITES:
+            raise InputError(
+                f"a program's first array must be [component, t, x, y, z, ...], with 1 to {_MOST_SITES} "
+                f"sites, not {list(shape)}."
+            )
         with jax.disable_jit(False):
             return _bind(Call(function, tuple(static.items()), settings(), nesting), *arrays)
 

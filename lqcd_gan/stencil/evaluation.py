@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import jax
 from jax import lax
 
+from lqcd_gan.errors import InputError
 from lqcd_gan.stencil import placement
 from lqcd_gan.stencil.compiler.rules import NoRuleError
 from lqcd_gan.stencil.cuda.lattice import CudaLattice
-from lqcd_gan.stencil.operands import Backend
+from lqcd_gan.stencil.lattice import Lattice
+from lqcd_gan.stencil.operands import Field, LocalBackend
 from lqcd_gan.stencil.options import Settings
 from lqcd_gan.stencil.split import run_split
 from lqcd_gan.stencil.vector.lattice import VectorLattice
@@ -36,7 +38,9 @@ class Call(NamedTuple):
     batches: tuple[tuple[bool, ...], ...] = ()
 
 
-def _lattice(backend: str, chosen: Settings, dtype: Any, shape: tuple[int, ...], sliced: bool) -> Backend:
+def _lattice(
+    backend: str, chosen: Settings, dtype: Any, shape: tuple[int, ...], sliced: bool
+) -> LocalBackend:
     if backend == "vector":
         return VectorLattice(shape, dtype, chosen.vector_bits, chosen.threads, sliced)
     return CudaLattice(shape) if backend == "cuda" else XlaLattice(shape, backend == "derivative")
@@ -62,8 +66,11 @@ def _evaluate(call: Call, backend: str, *arrays: jax.Array) -> Any:
     place = placement.find(list(map(jax.typeof, arrays)), call.batches)
     lattice_fn = functools.partial(_lattice, backend, call.settings, arrays[0].dtype)
 
-    def on(lattice: Any, *arrays: jax.Array) -> Any:
-        return call.function(lattice, *call.nesting.unflatten(arrays), **dict(call.static))
+    def on(backend: Any, *arrays: jax.Array) -> Any:
+        result = call.function(Lattice(backend), *call.nesting.unflatten(arrays), **dict(call.static))
+        if any(isinstance(x, Field) for x in jax.tree.leaves(result, lambda x: isinstance(x, Field))):
+            raise InputError(f"{call.function.__name__} returns a field; return lattice.unpack of it.")
+        return result
 
     function: Callable[..., Any]
     if place.parts > 1:

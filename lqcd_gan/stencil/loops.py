@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from lqcd_gan.stencil.operands import Lattice
+from lqcd_gan.stencil.lattice import Lattice
 from lqcd_gan.stencil.placement import varying_alike
 
 _WIDEST_LEVEL = 32

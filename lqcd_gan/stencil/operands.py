@@ -1,5 +1,6 @@
 """What a site function is handed, and the contract that all back ends keep."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
@@ -7,8 +8,28 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-Field = jax.Array
+type SiteFn = Callable[..., jax.Array]
+type Packed = jax.Array
 """Components over a lattice, in a back end's own layout. Only that back end may look inside."""
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Field:
+    """Components over a lattice. It is no array, as its layout is the back end's: compute with `map`."""
+
+    packed: Packed
+    components: int = dataclasses.field(metadata={"static": True})
+    value_shape: tuple[int, ...] = dataclasses.field(metadata={"static": True})
+
+    @property
+    def dtype(self) -> Any:
+        return self.packed.dtype
+
+    @property
+    def value(self) -> jax.ShapeDtypeStruct:
+        """The type of one component at one site."""
+        return jax.ShapeDtypeStruct(self.value_shape, self.dtype)
 
 
 class Tap(NamedTuple):
@@ -22,12 +43,12 @@ class Neighbours(NamedTuple):
     """An operand that is read from a field.
 
     Attributes:
-        field: the field to read.
+        field: the `Field` to read.
         taps: one entry for each component of the result: a `Tap`, or nested tuples of them, all
             nested alike. The site function receives the same nesting, with arrays for taps.
     """
 
-    field: Field
+    field: Any
     taps: tuple[Any, ...]
 
 
@@ -37,37 +58,23 @@ class PerComponent(NamedTuple):
     values: Any
 
 
-class Lattice(Protocol):
-    """A periodic lattice that runs site functions.
-
-    An operand is a `Neighbours`, a `PerComponent`, or an array that all sites share.
-
-    Attributes:
-        shape: the extents of the whole lattice.
-        reversible: whether a derivative is being taken, so that loops must be fit to run backwards.
-    """
+class Backend(Protocol):
+    """Does the work of a `Lattice`, whose names it shares. Its fields, in `Neighbours` too, are `Packed`."""
 
     shape: tuple[int, ...]
     reversible: bool
 
-    def pack(self, array: jax.Array) -> Field:
-        """Turns `array[component, t, x, y, z, ...]` into a field."""
+    def pack(self, array: jax.Array, site_fn: SiteFn | None) -> Packed: ...
 
-    def unpack(self, field: Field) -> jax.Array:
-        """The inverse of `pack`."""
+    def unpack(self, field: Packed) -> jax.Array: ...
 
-    def map(self, site_fn: Callable[..., jax.Array], *operands: Any, reuse: int | None = None) -> Field:
-        """Evaluates `site_fn(*operands)` for every site and every component of the result.
+    def map(self, site_fn: SiteFn, *operands: Any, reuse: int | None = None) -> Packed: ...
 
-        `reuse` is the position of an operand, read with `own`, whose memory the result may take.
-        """
-
-    def sweep(self, site_fn: Callable[..., jax.Array], *operands: Any) -> Field:
-        """Updates the first operand's field: component by component, even sites and then odd ones."""
+    def sweep(self, site_fn: SiteFn, *operands: Any) -> Packed: ...
 
 
-class Backend(Lattice, Protocol):
-    """A `Lattice` on one device, which can also serve as one part of a split lattice.
+class LocalBackend(Backend, Protocol):
+    """A `Backend` on one device, which can also serve as one part of a split lattice.
 
     Attributes:
         site_axis: the axis of a field that runs over sites; in such a part, slice after slice of time.
@@ -75,20 +82,20 @@ class Backend(Lattice, Protocol):
 
     site_axis: int
 
-    def half_sweep(self, site_fn: Callable[..., jax.Array], phase: jax.Array, *operands: Any) -> Field:
+    def half_sweep(self, site_fn: SiteFn, phase: jax.Array, *operands: Any) -> Packed:
         """Updates the first operand's component `phase // 2` on the sites of colour `phase % 2`."""
 
 
-def sweep_by_halves(half_sweep_fn: Callable[..., Field], updated: Neighbours, *others: Any) -> Field:
+def sweep_by_halves(half_sweep_fn: Callable[..., Packed], updated: Neighbours, *others: Any) -> Packed:
     """A whole sweep, from `half_sweep_fn(phase, *operands)`."""
 
-    def step(phase: jax.Array, field: Field) -> Field:
+    def step(phase: jax.Array, field: Packed) -> Packed:
         return half_sweep_fn(jnp.int32(phase), Neighbours(field, updated.taps), *others)
 
     return lax.fori_loop(0, 2 * len(updated.taps), step, updated.field)
 
 
-def own(field: Field, components: int) -> Neighbours:
+def own(field: Field | Packed, components: int) -> Neighbours:
     """Gives each component of the result the same component of `field`, at the same site."""
     return Neighbours(field, tuple(Tap(component) for component in range(components)))
 

@@ -2,13 +2,14 @@
 
 import contextlib
 import contextvars
+import functools
 import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import psutil
 
-from lqcd_gan import BACKEND_VARIABLE, THREADS_VARIABLE
+from lqcd_gan import BACKEND_VARIABLE, THREADS_VARIABLE, cgroups
 from lqcd_gan.errors import InputError
 from lqcd_gan.stencil.vector.native import host_vector_bits
 
@@ -30,12 +31,14 @@ class Settings(NamedTuple):
 
 
 _chosen: contextvars.ContextVar[Settings | None] = contextvars.ContextVar("stencil", default=None)
+_cpu_quota = functools.cache(cgroups.cpu_quota)
 
 
 def _default_threads() -> int:
     asked = os.environ.get(THREADS_VARIABLE)
     if not asked:
-        return len(os.sched_getaffinity(0)) if psutil.LINUX else os.cpu_count() or 1
+        cores = len(os.sched_getaffinity(0)) if psutil.LINUX else os.cpu_count() or 1
+        return max(1, int(min(cores, _cpu_quota())))  # waiting threads spin, and would use up a quota
     if not asked.strip().isdecimal() or int(asked) < 1:
         raise InputError(f"{THREADS_VARIABLE} is {asked!r}; set it to a whole number of at least 1.")
     return int(asked)
@@ -60,9 +63,10 @@ def using(
     """Changes how the kernels that are called or traced inside the block run.
 
     Args:
-        backend: "vector" (the default on a CPU), "cuda" (on an NVIDIA GPU) or "xla" (elsewhere).
+        backend: "vector" (the default on a CPU), "cuda" (on an NVIDIA GPU) or "xla" (elsewhere, or with
+            `LQCD_GAN_BACKEND=xla`). Asking for "cuda" skips its self-check.
         threads: threads of the vector back end. The default is `LQCD_GAN_THREADS`, or else the
-            number of cores that this process may use. Results do not depend on it.
+            cores that this process may use, within its CPU quota. Results do not depend on it.
         vector_bits: 128, 256 or 512. The default is the processor's widest.
     """
     asked = {"backend": backend, "threads": threads, "vector_bits": vector_bits}

@@ -9,7 +9,7 @@ from jax.sharding import AbstractMesh, AxisType, NamedSharding, PartitionSpec
 
 from lqcd_gan.errors import InputError
 
-Axes = tuple[str, ...]
+type Axes = tuple[str, ...]
 
 
 class Placement(NamedTuple):

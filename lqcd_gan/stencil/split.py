@@ -14,10 +14,18 @@ import jax.numpy as jnp
 from jax import lax
 from jax.sharding import PartitionSpec
 
-from lqcd_gan.stencil.operands import Backend, Field, Neighbours, PerComponent, alike, sweep_by_halves
+from lqcd_gan.stencil.operands import (
+    LocalBackend,
+    Neighbours,
+    Packed,
+    PerComponent,
+    SiteFn,
+    alike,
+    sweep_by_halves,
+)
 from lqcd_gan.stencil.placement import Placement
 
-BackendFn = Callable[[tuple[int, ...], bool], Backend]
+type BackendFn = Callable[[tuple[int, ...], bool], LocalBackend]
 
 _ARRAY_TIME_AXIS = 1
 
@@ -32,7 +40,7 @@ def _time_reach(operands: tuple[Any, ...]) -> int:
 
 
 class SplitLattice:
-    """A `Lattice` whose fields are `[device, ...]`, each in the layout of that device's back end."""
+    """A `Backend` whose fields are `[device, ...]`, each in the layout of that device's back end."""
 
     def __init__(self, backend_fn: BackendFn, place: Placement, depth: int) -> None:
         self.shape, self._place, self._depth = place.shape, place, depth
@@ -46,38 +54,38 @@ class SplitLattice:
             PartitionSpec(None, place.time_axes),
         )
 
-    def pack(self, array: jax.Array) -> Field:
-        def local(part: jax.Array) -> Field:
+    def pack(self, array: jax.Array, site_fn: SiteFn | None) -> Packed:
+        def local(part: jax.Array) -> Packed:
             halo = self._halo(part, _ARRAY_TIME_AXIS, 1)
-            return self._local.pack(jnp.concatenate([part, halo], _ARRAY_TIME_AXIS))[None]
+            return self._local.pack(jnp.concatenate([part, halo], _ARRAY_TIME_AXIS), site_fn)[None]
 
         return self._place.per_device(local, self._array_spec, self._field_spec)(array)
 
-    def unpack(self, field: Field) -> jax.Array:
-        def local(part: Field) -> jax.Array:
+    def unpack(self, field: Packed) -> jax.Array:
+        def local(part: Packed) -> jax.Array:
             return self._local.unpack(part[0])[:, : self._extent]
 
         return self._place.per_device(local, self._field_spec, self._array_spec)(field)
 
-    def map(self, site_fn: Callable[..., jax.Array], *operands: Any, reuse: int | None = None) -> Field:
-        def local(*operands: Any) -> Field:
+    def map(self, site_fn: SiteFn, *operands: Any, reuse: int | None = None) -> Packed:
+        def local(*operands: Any) -> Packed:
             result = self._local.map(site_fn, *operands, reuse=reuse)
             return self._renew(result) if _time_reach(operands) else result
 
         return self._on_each_device(local, operands)
 
-    def sweep(self, site_fn: Callable[..., jax.Array], *operands: Any) -> Field:
-        def half_sweep(phase: jax.Array, *operands: Any) -> Field:
+    def sweep(self, site_fn: SiteFn, *operands: Any) -> Packed:
+        def half_sweep(phase: jax.Array, *operands: Any) -> Packed:
             first_slice = lax.axis_index(self._place.time_axes) * self._extent
             return self._renew(self._local.half_sweep(site_fn, phase ^ first_slice % 2, *operands))
 
         return self._on_each_device(functools.partial(sweep_by_halves, half_sweep), operands)
 
-    def _on_each_device(self, function: Callable[..., Field], operands: tuple[Any, ...]) -> Field:
+    def _on_each_device(self, function: Callable[..., Packed], operands: tuple[Any, ...]) -> Packed:
         if (reach := _time_reach(operands)) > self._depth:
             raise _ThinHalo(reach)
         wrapped = [isinstance(operand, Neighbours | PerComponent) for operand in operands]
-        arrays = [jnp.asarray(x[0] if inside else x) for x, inside in zip(operands, wrapped, strict=True)]
+        arrays = [x[0] if inside else x for x, inside in zip(operands, wrapped, strict=True)]
         specs = tuple(self._field_spec if isinstance(x, Neighbours) else PartitionSpec() for x in operands)
 
         def rebuilt(operand: Any, array: jax.Array) -> Any:
@@ -89,7 +97,7 @@ class SplitLattice:
             lambda *parts: function(*map(rebuilt, operands, parts))[None], specs, self._field_spec
         )(*arrays)
 
-    def _renew(self, field: Field) -> Field:
+    def _renew(self, field: Packed) -> Packed:
         axis = self._local.site_axis % field.ndim
         rows = field.shape[axis] // self._local.shape[0]
         return lax.dynamic_update_slice_in_dim(

@@ -1,5 +1,6 @@
 """The CUDA back end's own code, run thread by thread on the CPU, so that it is tested without a GPU too."""
 
+import contextlib
 import ctypes
 import functools
 import re
@@ -37,10 +38,21 @@ def simulated_device(code, blocks, inputs, result, aliases):
     return buffer_callback(run, result, input_output_aliases=aliases)(*inputs)
 
 
+@contextlib.contextmanager
+def as_gpu(device_fn=simulated_device):
+    """Makes the CUDA back end the CPU's own."""
+    with mock.patch.dict(options.OWN_BACKENDS, cpu="cuda"), mock.patch.object(launch, "on_device", device_fn):
+        yield
+
+
 def on_cuda(function, *arguments):
-    with (
-        mock.patch.dict(options.OWN_BACKENDS, cpu="cuda"),
-        mock.patch.object(launch, "on_device", simulated_device),
-        stencil.using("cuda"),
-    ):
+    with as_gpu() if jax.default_backend() == "cpu" else contextlib.nullcontext(), stencil.using("cuda"):
         return jax.block_until_ready(function(*arguments))
+
+
+def _on(backend, function, *arguments):
+    with stencil.using(backend, threads=3):
+        return jax.block_until_ready(function(*arguments))
+
+
+BACKENDS = {"own": functools.partial(_on, None), "xla": functools.partial(_on, "xla"), "cuda": on_cuda}

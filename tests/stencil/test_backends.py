@@ -89,6 +89,10 @@ def collatz_steps(x):
     return lax.while_loop(lambda state: state[0] > 1, step, ((abs(x[0]) * 50).astype("int32"), x[2]))[1]
 
 
+def shifted(value, count):
+    return jnp.stack([value << count, value >> count, lax.shift_right_logical(value, count), value << 40])
+
+
 FUNCTIONS = {
     "log": lambda x: jnp.log(x**2 * x**2 * x**2),
     "edges": lambda x: jnp.maximum(-9, jnp.log(x * np.array([0, np.inf, np.nan, 1], x.dtype))),
@@ -100,6 +104,10 @@ FUNCTIONS = {
     "complex": lambda x: (lax.complex(x[:2], x[2:]).conj() * (1 + 2j) * x[0]).sum(),
     "shapes": lambda x: jnp.concatenate([x.reshape(2, 2).T.ravel(), lax.slice(x, (0,), (4,), (2,))]),
     "shared terms": lambda x: (x[0] + x[1]) * x[2] - (x[0] + x[1]) + 0 * x[3],
+    "long shifts": lambda x: shifted((x * 1e3).astype("int32"), (x[0] * 30).astype("int32")).astype(
+        x.dtype
+    ),
+    "saturation": lambda x: (x * np.array([1e12, -1e12, np.nan, 1], x.dtype)).astype("int32").astype(x.dtype),
     "loop of its own length in each lane": collatz_steps,
 }
 

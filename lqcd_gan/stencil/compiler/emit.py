@@ -116,10 +116,13 @@ class Emitter:
         self._prefetch()
         return total
 
-    def _call(self, intrinsic: str, *values: ir.Value) -> ir.Value:
+    def _call(self, intrinsic: str, *values: ir.Value, result: ir.VectorType | None = None) -> ir.Value:
         vector = values[0].type
-        name = f"llvm.{intrinsic}.v{self._lanes}{vector.element.intrinsic_name}"
-        signature = ir.FunctionType(vector, [vector] * len(values))
+        overloads = [result, vector] if result else [vector]
+        name = ".".join(
+            ["llvm", intrinsic, *(f"v{self._lanes}{x.element.intrinsic_name}" for x in overloads)]
+        )
+        signature = ir.FunctionType(overloads[0], [vector] * len(values))
         return self._builder.call(self._builder.module.declare_intrinsic(name, (), signature), values)
 
     def _compare(self, op: str, kind: str, left: ir.Value, right: ir.Value) -> ir.Value:
@@ -136,6 +139,9 @@ class Emitter:
             return builder.select(self._compare("lt" if op == "max" else "gt", kind, *values), *values[::-1])
         if op in _INTRINSICS:
             return self._call(_INTRINSICS[op], *values)
+        if op == "convert" and kind == "f" and node.dtype.kind in "iu":  # saturating, as in XLA
+            name = "fptosi.sat" if node.dtype.kind == "i" else "fptoui.sat"
+            return self._call(name, *values, result=self._type(node))
         if op in ("convert", "bitcast"):
             name = "bitcast" if op == "bitcast" else _conversion(node.inputs[0].dtype, node.dtype)
             return getattr(builder, name)(*values, self._type(node))
@@ -179,6 +185,4 @@ def _conversion(source: np.dtype, target: np.dtype) -> str:
         return "fpext" if wider else "fptrunc"
     if target.kind == "f":
         return "sitofp" if signed else "uitofp"
-    if source.kind == "f":
-        return "fptosi" if target.kind == "i" else "fptoui"
     return ("sext" if signed else "zext") if wider else "trunc"

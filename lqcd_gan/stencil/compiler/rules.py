@@ -44,7 +44,7 @@ def _convert(value: Any, dtype: np.dtype) -> Any:
         parts = (value.re, value.im) if isinstance(value, Complex) else (value, value.graph.constant(0, BOOL))
         return Complex(*(_convert(part, real_dtype(dtype)) for part in parts))
     value = value.re if isinstance(value, Complex) else value
-    if value.op == "constant":
+    if value.op == "constant" and not (value.dtype.kind == "f" and dtype.kind in "iu"):
         return value.graph.constant(value.detail, dtype)
     if dtype == BOOL != value.dtype:
         return value.apply("ne", value.graph.constant(0, value.dtype), dtype=BOOL)
@@ -73,7 +73,24 @@ def _slice(x: np.ndarray, start_indices: Any, limit_indices: Any, strides: Any) 
 def _power(x: np.ndarray, y: int) -> np.ndarray:
     if y < 1:
         raise NoRuleError(f"no rule for the power {y}")
-    return functools.reduce(operator.mul, [x] * y)
+    return functools.reduce(np.multiply, [x] * y)
+
+
+def _shift(op: str, value: Node, count: Node) -> Node:
+    """XLA shifts every bit out where the count is too large, and LLVM leaves that undefined."""
+    graph, bits = value.graph, 8 * value.dtype.itemsize
+    shifted = value.apply(op, count)
+    if count.op == "constant" and count.detail in range(bits):
+        return shifted
+    zero, last, excess = (graph.constant(number, value.dtype) for number in (0, bits - 1, -bits))
+    emptied = value.apply(op, last) if op == "shift_right_arithmetic" else zero
+    return _select(count.apply("and", excess).apply("eq", zero, dtype=BOOL), emptied, shifted)
+
+
+def _bitcast(x: np.ndarray, new_dtype: Any) -> np.ndarray:
+    if not isinstance(x.flat[0], Complex) and x.flat[0].dtype.itemsize != np.dtype(new_dtype).itemsize:
+        raise NoRuleError("no rule for a bitcast to another width")
+    return _real_op("bitcast", np.dtype(new_dtype))(x)
 
 
 def _round(x: np.ndarray, rounding_method: Any) -> np.ndarray:
@@ -96,7 +113,8 @@ _SHIFTS = ("shift_left", "shift_right_logical", "shift_right_arithmetic")
 RULES: dict[str, Callable[..., Any]] = {
     **{op: _each(getattr(operator, op)) for op in ("add", "sub", "mul", "neg")},
     **{op: _real_op(op, kinds="f") for op in ("div", "sqrt", "abs")},
-    **{op: _real_op(op) for op in ("max", "min", "and", "or", "xor", *_SHIFTS)},
+    **{op: _real_op(op) for op in ("max", "min", "and", "or", "xor")},
+    **{op: _each(functools.partial(_shift, op)) for op in _SHIFTS},
     **{op: _real_op(op, BOOL) for op in ("lt", "le", "gt", "ge", "eq", "ne")},
     **{op: _expand(getattr(elementary, op)) for op in ("log", "cos", "sin")},
     "round": _round,
@@ -109,7 +127,7 @@ RULES: dict[str, Callable[..., Any]] = {
     "conj": _each(lambda z: Complex(z.re, -z.im)),
     "complex": _each(Complex),
     "convert_element_type": lambda x, new_dtype, **_: _each(lambda z: _convert(z, np.dtype(new_dtype)))(x),
-    "bitcast_convert_type": lambda x, new_dtype: _real_op("bitcast", np.dtype(new_dtype))(x),
+    "bitcast_convert_type": _bitcast,
     "reshard": lambda x, **_: x,  # JAX adds these under a device mesh
     "broadcast_in_dim": _broadcast,
     "slice": _slice,
@@ -155,6 +173,8 @@ def evaluate(graph: Graph, traced: Any, inputs: Sequence[np.ndarray]) -> list[np
     jaxpr = traced.jaxpr
     known = dict(zip(jaxpr.invars, inputs, strict=True))
     for variable, values in zip(jaxpr.constvars, traced.consts, strict=True):
+        if isinstance(values, jax.core.Tracer):
+            raise NoRuleError("it closes over a traced value, which could be an operand")
         known[variable] = _constant(graph, values, variable.aval.dtype)
 
     def read(atom: Any) -> np.ndarray:
@@ -165,6 +185,8 @@ def evaluate(graph: Graph, traced: Any, inputs: Sequence[np.ndarray]) -> list[np
         name, params, operands = equation.primitive.name, equation.params, list(map(read, equation.invars))
         for variable in equation.outvars:
             require_wide(variable.aval.dtype, BOOL)
+        if name in ("reduce_sum", "bitcast_convert_type") and not operands[0].size:
+            raise NoRuleError(f"no rule for {name} of an empty array")
         if name in ("jit", "custom_jvp_call"):
             results = evaluate(graph, params["jaxpr" if name == "jit" else "call_jaxpr"], operands)
         elif name == "while":

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from lqcd_gan.stencil.compiler.graph import Graph, Node, assemble, real_dtype, scalar_count, scalars
@@ -27,6 +26,7 @@ class Source(NamedTuple):
         buffer: the number of its operand.
         reach: "shared" by all sites, or in a field at the same "site" or at a "neighbour".
         components: of its field; zero if it is shared.
+        weak_type: whether it began as a Python number, and so adopts the precision of what it meets.
     """
 
     buffer: int
@@ -34,6 +34,7 @@ class Source(NamedTuple):
     components: int
     shape: tuple[int, ...]
     dtype: np.dtype
+    weak_type: bool = False
 
     @property
     def scalars(self) -> int:
@@ -49,7 +50,7 @@ class SiteFunction(NamedTuple):
 
     def trace(self, components: int) -> tuple[list[Node], Source]:
         """The scalars of the result, and where they go. Loads name (1 + source, position)."""
-        shapes = [jax.ShapeDtypeStruct(source.shape, source.dtype) for source in self.sources]
+        shapes = [jax.ShapeDtypeStruct(x.shape, x.dtype, weak_type=x.weak_type) for x in self.sources]
         traced, graph, inputs = jax.make_jaxpr(self.function)(*self.nesting.unflatten(shapes)), Graph(), []
         for array in (*self.sources, *traced.out_avals):
             require_wide(array.dtype)
@@ -61,6 +62,11 @@ class SiteFunction(NamedTuple):
         return scalars(*evaluate(graph, traced, inputs)), Source(
             -1, "site", components, result.shape, result.dtype
         )
+
+
+def of_one_value(site_fn: Callable[..., jax.Array], shape: tuple[int, ...], dtype: np.dtype) -> SiteFunction:
+    """A site function that reads nothing but the value that it replaces."""
+    return SiteFunction(site_fn, jax.tree.structure((0,)), (Source(0, "site", 1, shape, dtype),))
 
 
 def bind(
@@ -84,9 +90,9 @@ def bind(
                 taps.append(same)
         else:
             varies = isinstance(operand, PerComponent)
-            values = jnp.asarray(operand.values if varies else operand)
+            values = operand.values if varies else operand
             buffers.append(values)
             nestings.append(jax.tree.structure(0))
-            sources.append(Source(number, "shared", 0, values.shape[varies:], values.dtype))
+            sources.append(Source(number, "shared", 0, values.shape[varies:], values.dtype, values.weak_type))
             taps.append(tuple(Tap(k * varies) for k in components))
     return SiteFunction(site_fn, jax.tree_util.treedef_tuple(nestings), tuple(sources)), tuple(taps), buffers

@@ -1,10 +1,9 @@
-"""The loops around a site function: finding neighbours, loading, storing, and changing layout."""
+"""The loops around a site function: finding neighbours, loading and storing."""
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 
 from lqcd_gan.stencil.compiler.emit import Emitter, scalar_type
@@ -12,6 +11,7 @@ from lqcd_gan.stencil.compiler.graph import Node, real_dtype
 from lqcd_gan.stencil.compiler.site import SiteFunction, Source
 from lqcd_gan.stencil.vector.layout import LANE_BITS
 from lqcd_gan.stencil.vector.native import (
+    CACHE_LINE,
     INDEX,
     POINTER,
     MachineCode,
@@ -25,9 +25,7 @@ from lqcd_gan.stencil.vector.native import (
     store,
 )
 
-Permutations = tuple[tuple[int, ...], ...]
-
-_CACHE_LINE = 64
+type Permutations = tuple[tuple[int, ...], ...]
 
 
 def _permuter(
@@ -99,7 +97,7 @@ class _Reader:
         """For each cache line of a source, a function that emits its prefetch."""
         address, _ = self._find(number, source, row)
         size = source.scalars * len(self._permutations) * real_dtype(source.dtype).itemsize
-        return [functools.partial(prefetch, self._builder, address, k) for k in range(0, size, _CACHE_LINE)]
+        return [functools.partial(prefetch, self._builder, address, k) for k in range(0, size, CACHE_LINE)]
 
     def load(self, source: Source, address: ir.Value, position: int) -> ir.Value:
         builder, vector, key = self._builder, self._vector(source), (self._builder.block, address)
@@ -160,31 +158,3 @@ def site_kernel(
         ):
             store(builder, value, addresses[0], INDEX(k))
     return finish_kernel(builder), result
-
-
-@functools.cache
-def layout_kernel(dtype: np.dtype, count: int, lanes: int, packing: bool) -> MachineCode:
-    """Moves scalars between `[component, site, count]` and `[vector, component, count, lane]`.
-
-    The kernel's buffers are `((volume, components), sites, result, input)`.
-    """
-    builder, (sizes, sites, result, given), first, last = new_kernel(4)
-    volume, components = load_index(builder, sizes, INDEX(0)), load_index(builder, sizes, INDEX(1))
-    scalar = ir.IntType(8 * dtype.itemsize)
-    plain, packed = (given, result) if packing else (result, given)
-    with for_range(builder, first, last) as row, for_range(builder, INDEX(0), components) as component:
-        position = builder.add(builder.mul(row, components), component)
-        vectors = element(builder, ir.ArrayType(scalar, count * lanes), packed, position)
-        with for_range(builder, INDEX(0), INDEX(lanes)) as lane:
-            site = load_index(builder, sites, builder.add(builder.mul(row, INDEX(lanes)), lane))
-            numbers = element(
-                builder, ir.ArrayType(scalar, count), plain, builder.add(builder.mul(component, volume), site)
-            )
-            for offset in range(0, count * dtype.itemsize, _CACHE_LINE):
-                prefetch(builder, numbers, 2 * count * dtype.itemsize + offset)
-            column = element(builder, scalar, vectors, lane)
-            for k in range(count):
-                ends = [(numbers, INDEX(k)), (column, INDEX(k * lanes))]
-                source, target = ends if packing else ends[::-1]
-                store(builder, load(builder, scalar, *source), *target)
-    return finish_kernel(builder)

@@ -1,8 +1,8 @@
-"""The vector back end's `Lattice`: turns operands into a kernel and its tables."""
+"""The vector back end's `Backend`: turns operands into a kernel and its tables."""
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -10,17 +10,18 @@ import numpy as np
 from jax import lax
 
 from lqcd_gan.stencil.compiler.graph import real_dtype, scalar_count
-from lqcd_gan.stencil.compiler.site import bind
-from lqcd_gan.stencil.operands import Field, alike, result_components
+from lqcd_gan.stencil.compiler.site import SiteFunction, bind, of_one_value
+from lqcd_gan.stencil.operands import Packed, SiteFn, alike, result_components
 from lqcd_gan.stencil.vector import launch, passes
-from lqcd_gan.stencil.vector.kernels import layout_kernel, site_kernel
+from lqcd_gan.stencil.vector.kernels import site_kernel
 from lqcd_gan.stencil.vector.layout import layout_for
+from lqcd_gan.stencil.vector.packing import layout_kernel
 
 BOTH = 2  # for a colour: the even sites and then the odd ones
 
 
 class VectorLattice:
-    """A `Backend` whose fields are `[vector, component, ..., lane]`.
+    """A `LocalBackend` whose fields are `[vector, component, ..., lane]`.
 
     The memory of a complex field holds a vector of real parts, then one of imaginary parts.
     """
@@ -33,21 +34,22 @@ class VectorLattice:
         self.shape, self._threads = shape, threads
         self._layout = layout_for(shape, vector_bits // (8 * real_dtype(dtype).itemsize), sliced)
 
-    def pack(self, array: jax.Array) -> Field:
-        return self._rearrange(array, len(array), array.shape[5:], packing=True)
+    def pack(self, array: jax.Array, site_fn: SiteFn | None) -> Packed:
+        site = of_one_value(site_fn, array.shape[5:], array.dtype) if site_fn else None
+        return self._rearrange(array, len(array), array.shape[5:], packing=True, site=site)
 
-    def unpack(self, field: Field) -> jax.Array:
-        return self._rearrange(field, field.shape[1], field.shape[2:-1], packing=False)
+    def unpack(self, field: Packed) -> jax.Array:
+        return self._rearrange(field, field.shape[1], field.shape[2:-1], packing=False, site=None)
 
-    def map(self, site_fn: Callable[..., jax.Array], *operands: Any, reuse: int | None = None) -> Field:
+    def map(self, site_fn: SiteFn, *operands: Any, reuse: int | None = None) -> Packed:
         return self._run(site_fn, operands, [(slice(None), None)], reuse)
 
-    def sweep(self, site_fn: Callable[..., jax.Array], *operands: Any) -> Field:
+    def sweep(self, site_fn: SiteFn, *operands: Any) -> Packed:
         return self._run(
             site_fn, operands, [(slice(k, k + 1), BOTH) for k in range(result_components(operands))], 0
         )
 
-    def half_sweep(self, site_fn: Callable[..., jax.Array], phase: jax.Array, *operands: Any) -> Field:
+    def half_sweep(self, site_fn: SiteFn, phase: jax.Array, *operands: Any) -> Packed:
         halves = [(slice(k, k + 1), colour) for k, colour in np.ndindex(result_components(operands), 2)]
         return lax.switch(
             phase, [functools.partial(self._run, site_fn, operands, [half], 0) for half in halves]
@@ -57,10 +59,15 @@ class VectorLattice:
         return jax.ShapeDtypeStruct((len(self._layout.sites), components, *value, self._layout.lanes), dtype)
 
     def _rearrange(
-        self, given: jax.Array, components: int, value: tuple[int, ...], packing: bool
+        self,
+        given: jax.Array,
+        components: int,
+        value: tuple[int, ...],
+        packing: bool,
+        site: SiteFunction | None,
     ) -> jax.Array:
         layout, dtype = self._layout, given.dtype
-        kernel = layout_kernel(real_dtype(dtype), scalar_count(value, dtype), layout.lanes, packing)
+        kernel = layout_kernel(real_dtype(dtype), scalar_count(value, dtype), layout.lanes, packing, site)
         plain = jax.ShapeDtypeStruct((components, *self.shape, *value), dtype)
         result = self._field_type(components, value, dtype) if packing else plain
         sites, bounds = passes.in_even_parts(layout.sites, self._threads)
@@ -69,11 +76,11 @@ class VectorLattice:
 
     def _run(
         self,
-        site_fn: Callable[..., jax.Array],
+        site_fn: SiteFn,
         operands: tuple[Any, ...],
         phases: Sequence[tuple[slice, int | None]],
         reuse: int | None,
-    ) -> Field:
+    ) -> Packed:
         """Runs each phase in turn: some components of the result, on all sites or by colour."""
         site, taps, inputs = bind(site_fn, operands, component_axis=1)
         components, columns = len(taps[0]), {(0,) * len(self.shape): 0}

@@ -10,8 +10,8 @@ import jax
 import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 
+from lqcd_gan.stencil.vector import team
 from lqcd_gan.stencil.vector.native import MachineCode
-from lqcd_gan.stencil.vector.team import team_of
 
 _LIBC = ctypes.CDLL(None)
 _WORTH_HUGE_PAGES = 4 * 2**20
@@ -43,17 +43,17 @@ def call(
 
     The result starts as input number `reuse`, in the same memory unless the caller still needs that.
     """
-    team, function = team_of(threads), kernel.address("kernel")
-    tables = [[table.ctypes.data for table in (each.bounds, *each.tables)] for each in passes]
+    tables = [[table.ctypes.data for table in each.tables] for each in passes]
 
+    # XLA keeps this function as long as the executable, and with it the kernel and the passes' tables.
     def run(_context: Any, *buffers: Any) -> None:
         arrays = [np.asarray(buffer) for buffer in buffers]
         data = [array.ctypes.data for array in arrays]
         if reuse is None:
             _ask_for_huge_pages(data[0], arrays[0].nbytes)
-        for each, (bounds, *fixed) in zip(passes, tables, strict=True):
+        for each, fixed in zip(passes, tables, strict=True):
             addresses = (ctypes.c_void_p * (len(fixed) + len(data)))(*fixed, *data)
-            team.run(function, ctypes.addressof(addresses), bounds, len(each.bounds) - 1)
+            team.run(kernel, ctypes.addressof(addresses), each.bounds, threads)
 
     aliases = {} if reuse is None else {reuse: 0}
     return buffer_callback(run, result, input_output_aliases=aliases, vmap_method="sequential")(*inputs)

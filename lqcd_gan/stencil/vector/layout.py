@@ -10,6 +10,8 @@ import itertools
 
 import numpy as np
 
+from lqcd_gan.errors import InputError
+
 LANE_BITS = 4  # a table entry is (vector << LANE_BITS) | permutation
 _SLICE_VECTORS, _NARROWEST_STRIP = 384, 4
 
@@ -22,7 +24,7 @@ def _shift_group(shape: tuple[int, ...], lanes: int) -> np.ndarray:
     candidates = [
         np.array(shift) for shift in itertools.product(*steps) if not (checkered and sum(shift) % 2)
     ]
-    while len(group) < lanes:
+    while len(group) < min(lanes, 1 << LANE_BITS):
         members = set(map(tuple, group))
         doubled = [
             np.concatenate([group, (group + shift) % extents])
@@ -73,6 +75,8 @@ class Layout:
 
     def __init__(self, shape: tuple[int, ...], lanes: int, sliced: bool = False) -> None:
         shifts = _shift_group(shape[sliced:], lanes)
+        if np.prod(shape) // len(shifts) > 1 << 31 - LANE_BITS:
+            raise InputError(f"a lattice of {shape} is too large for one device; split it along time.")
         self._origins = _walk(_block(shape[sliced:], shifts))
         if sliced:
             shifts = np.insert(shifts, 0, 0, axis=1)

@@ -8,6 +8,7 @@ import llvmlite.binding as llvm
 from llvmlite import ir
 
 INDEX, POINTER = ir.IntType(64), ir.PointerType()
+CACHE_LINE = 64
 
 
 @functools.cache
@@ -79,9 +80,12 @@ class MachineCode:
         parsed.verify()
         self._engine = llvm.create_mcjit_compiler(parsed, machine)
         self._engine.finalize_object()
+        # Asking LLVM later would wait for whichever thread is compiling.
+        names = [function.name for function in parsed.functions if not function.is_declaration]
+        self._addresses = {name: self._engine.get_function_address(name) for name in names}
 
     def address(self, name: str) -> int:
-        return self._engine.get_function_address(name)
+        return self._addresses[name]
 
 
 def finish_kernel(builder: ir.IRBuilder) -> MachineCode:

@@ -7,7 +7,7 @@ import numpy as np
 
 from lqcd_gan.stencil.vector.layout import LANE_BITS, Layout
 
-Offsets = tuple[tuple[int, ...], ...]
+type Offsets = tuple[tuple[int, ...], ...]
 
 _PARTS_PER_THREAD = 4  # so that a thread that is late or slow holds nobody up
 

@@ -6,8 +6,10 @@ the next pass in machine code, as OpenMP's do, and go to sleep only when none co
 
 import ctypes
 import functools
+import queue
 import threading
-from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
 
 from lqcd_gan.stencil.vector.native import MachineCode
 
@@ -76,30 +78,47 @@ done:
 }
 """
 _PATIENCE = 3000  # polls, a millisecond or two
+_KERNEL = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 
 
 class Team:
-    """The calling thread and `threads − 1` helpers."""
+    """The calling thread and `threads − 1` helpers, which keep the team and its code alive."""
 
     def __init__(self, threads: int) -> None:
-        self._code, self._threads = MachineCode(_CODE), threads
+        self._code, self._lock = MachineCode(_CODE), threading.Lock()
         signature = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 3, ctypes.c_int64)
         self._job = (ctypes.c_int64 * 4)()
         board = self._job, ctypes.pointer(ctypes.c_int64()), ctypes.pointer(ctypes.c_int64())
         self._lead = functools.partial(signature(self._code.address("lead")), *board)
         self._assist = functools.partial(signature(self._code.address("assist")), *board, _PATIENCE)
-        self._pool, self._lock = ThreadPoolExecutor(threads, "stencil"), threading.Lock()
-        self._helpers: list[Future[None]] = []
+        self._sleepers: list[queue.SimpleQueue[None]] = []
+        # An executor would refuse all work once the interpreter begins to exit.
+        for _ in range(threads - 1):
+            threading.Thread(target=self._help, name="stencil", daemon=True).start()
 
-    def run(self, kernel: int, buffers: int, bounds: int, parts: int) -> None:
-        """Returns when the kernel has done the rows between the `parts + 1` bounds at that address."""
+    def _help(self) -> None:
+        alarm: queue.SimpleQueue[None] = queue.SimpleQueue()
+        while True:
+            self._assist()
+            self._sleepers.append(alarm)
+            alarm.get()
+
+    def run(self, kernel: MachineCode, buffers: int, bounds: np.ndarray) -> None:
+        """Shares out the parts between these bounds."""
+        parts = len(bounds) - 1
         with self._lock:
-            self._helpers = [helper for helper in self._helpers if not helper.done()]
-            self._helpers += [
-                self._pool.submit(self._assist) for _ in range(len(self._helpers) + 1, self._threads)
-            ]
-            self._job[:] = [kernel, buffers, bounds, parts]
+            while self._sleepers:
+                self._sleepers.pop().put(None)
+            self._job[:] = [kernel.address("kernel"), buffers, bounds.ctypes.data, parts]
             self._lead(parts)
 
 
-team_of = functools.cache(Team)
+_team_of = functools.cache(Team)
+
+
+def run(kernel: MachineCode, buffers: int, bounds: np.ndarray, threads: int) -> None:
+    """Returns when the kernel has done all rows. Callers take turns at a team; lone threads do not wait."""
+    if threads == 1:
+        _KERNEL(kernel.address("kernel"))(buffers, bounds[0], bounds[-1])
+    else:
+        _team_of(threads).run(kernel, buffers, bounds)
