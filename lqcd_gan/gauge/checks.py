@@ -1,4 +1,4 @@
-"""Checks of the arguments that users pass to the kernels. Traced values cannot be checked."""
+"""Checks of the arguments that users pass to the kernels. A bad traced value leads to NaN."""
 
 import math
 import operator
@@ -10,6 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from lqcd_gan.errors import InputError
+
+_ROUNDING = 1e-7  # float32(0.15) > 0.15
 
 
 def check_dtype(dtype: Any) -> None:
@@ -50,7 +52,10 @@ def as_checkered_links(links: Any) -> jax.Array:
 
 
 def check_count(name: str, value: Any, least: int = 0) -> None:
-    if not isinstance(value, jax.core.Tracer) and (np.asarray(value).dtype.kind not in "iu" or value < least):
+    """Of a traced count, checks the type alone; see `nan_unless_counts`."""
+    traced = isinstance(value, jax.core.Tracer)
+    count = value if traced else np.asarray(value)
+    if count.dtype.kind not in "iu" or (not traced and count < least):
         raise InputError(f"{name} must be a whole number of at least {least}, not {value}.")
 
 
@@ -62,9 +67,22 @@ def static_count(name: str, value: Any, least: int = 0) -> int:
     return int(value)
 
 
-def check_range(name: str, value: Any, least: float = 0, largest: float = math.inf, why: str = "") -> None:
-    if isinstance(value, jax.core.Tracer):
-        return
-    if not (math.isfinite(value) and least <= value <= largest * (1 + 1e-7)):  # float32(0.15) > 0.15
+def nan_unless_counts(result: jax.Array, *counts: tuple[Any, int]) -> jax.Array:
+    """`result`, or NaN if the value of a (value, least) is traced and too small."""
+    traced = [value >= least for value, least in counts if isinstance(value, jax.core.Tracer)]
+    return jnp.where(jnp.stack(traced).all(), result, jnp.nan) if traced else result
+
+
+def in_range(name: str, value: Any, least: float = 0, largest: float = math.inf, why: str = "") -> Any:
+    """`value`, if it is finite and within the bounds. Else an error, or NaN if it is traced."""
+    traced = isinstance(value, jax.core.Tracer)
+    number = value if traced else float(value)  # comparing a JAX array under jit would trace it
+    allowed = (
+        (number >= least * (1 - _ROUNDING)) & (number <= largest * (1 + _ROUNDING)) & (number < math.inf)
+    )
+    if traced:
+        return value * jnp.where(allowed, 1.0, math.nan)  # a factor spoils the derivatives too
+    if not allowed:
         bounds = f"finite and at least {least}" if largest == math.inf else f"between {least} and {largest}"
         raise InputError(f"{name} must be {bounds}{why}, not {value}.")
+    return value

@@ -9,6 +9,7 @@ import jax
 from lqcd_gan import stencil
 from lqcd_gan.gauge import checks, forces, group
 from lqcd_gan.gauge.curvature import CurvedLinks, with_curvature
+from lqcd_gan.gauge.programs import link_program, pack_links
 
 MAX_STEP_SIZES = {"wilson": 0.15, "symanzik": 0.09, "zeuthen": 0.13}
 """The scheme is stable up to 2.51/λ. The linearised flows' largest eigenvalues λ are 16, 26.7 and 17.8."""
@@ -62,7 +63,7 @@ def rk3_step(
     return state, exponents
 
 
-@stencil.program
+@link_program
 def _gradient_flow(
     lattice: stencil.Lattice, links: jax.Array, step_size: Any, *, steps: int, flow: str
 ) -> Any:
@@ -70,12 +71,12 @@ def _gradient_flow(
         return rk3_step(lattice, state, step_size, flow)[0]
 
     return lattice.unpack(
-        stencil.repeat(lattice, step, with_curvature(lattice, lattice.pack(links)), steps).links
+        stencil.repeat(lattice, step, with_curvature(lattice, pack_links(lattice, links)), steps).links
     )
 
 
 def _flow(flow: str, links: jax.Array, step_size: Any, steps: int) -> jax.Array:
-    checks.check_range("step_size", step_size, 0, MAX_STEP_SIZES[flow], " for the flow to be stable")
+    step_size = checks.in_range("step_size", step_size, 0, MAX_STEP_SIZES[flow], " for the flow to be stable")
     return _gradient_flow(
         checks.as_links(links), step_size, steps=checks.static_count("steps", steps), flow=flow
     )
@@ -90,7 +91,7 @@ def wilson_flow(links: jax.Array, step_size: Any = 0.01, steps: int = 600) -> ja
 
     Args:
         links: `[mu, t, x, y, z, a, b]`, in SU(N).
-        step_size: in lattice units, at most 0.15. It may be traced, and is then not checked.
+        step_size: in lattice units, at most 0.15. A traced step beyond that gives NaN.
         steps: the number of steps; static.
 
     Returns:

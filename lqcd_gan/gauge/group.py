@@ -78,6 +78,16 @@ def orthonormalize(matrix: jax.Array) -> jax.Array:
     return complete(jnp.stack(rows))
 
 
+@jax.jit
+def defect_squared(matrix: jax.Array) -> jax.Array:
+    """Zero just in SU(N), where the first rows are orthonormal and complete to the last."""
+    rows = matrix[:-1]
+    overlaps = multiply(rows, dagger(rows)) - np.eye(len(rows), dtype=rows.dtype)
+    terms = [overlaps[k, k].real ** 2 for k in range(len(rows))]
+    terms += [norm_squared(overlaps[pair]) for pair in itertools.combinations(range(len(rows)), 2)]
+    return add_up(terms) + norm_squared(complete(rows)[-1] - matrix[-1])
+
+
 def _coordinates(element: jax.Array) -> jax.Array:
     """Those of an element of the algebra. Its last row is not read, and may be missing."""
     colors = element.shape[1]

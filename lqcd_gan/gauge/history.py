@@ -14,6 +14,7 @@ from lqcd_gan.gauge import checks, group, smearing
 from lqcd_gan.gauge.curvature import CurvedLinks, with_curvature
 from lqcd_gan.gauge.flow import MAX_STEP_SIZE, MAX_STEP_SIZES, rk3_step
 from lqcd_gan.gauge.observables import observe
+from lqcd_gan.gauge.programs import link_program, pack_links
 
 DEFAULT_TOLERANCE = 3e-3
 
@@ -71,7 +72,7 @@ def _smooth(lattice: stencil.Lattice, state: Any, step_size: jax.Array, flow: st
     return rk3_step(lattice, state, step_size, flow)
 
 
-@stencil.program
+@link_program
 def _measure_flow(
     lattice: stencil.Lattice,
     links: jax.Array,
@@ -109,7 +110,7 @@ def _measure_flow(
             end = end._replace(state=jax.tree.map(lambda field: field * cut_short, end.state))
         return (end, measured.density), measured[:2]
 
-    real, field = intervals.dtype, lattice.pack(links)
+    real, field = intervals.dtype, pack_links(lattice, links)
     state = field if flow in ("cooling", "ape") else with_curvature(lattice, field)
     start = _Progress(
         state, intervals[0], jnp.asarray(step_size, real), jnp.zeros_like(intervals[0], "int32")
@@ -130,15 +131,14 @@ def fixed_step_size(flow: str, step_size: Any = None) -> Any:
     if step_size is None:
         return None if flow in MAX_STEP_SIZES else _SMEARING_STEP
     largest = MAX_STEP_SIZES.get(flow, _MAX_SMEARING_STEP)
-    if not isinstance(step_size, jax.core.Tracer) and not _LEAST_STEP_SIZE <= step_size <= largest * (
-        1 + 1e-7
-    ):
+    try:
+        return checks.in_range("step_size", step_size, _LEAST_STEP_SIZE, largest)
+    except InputError:
         fault = "too small" if step_size < _LEAST_STEP_SIZE else "unstable"
         raise InputError(
             f"step_size={step_size} is {fault}; use {_LEAST_STEP_SIZE} to {largest} for {flow}, "
             "or leave it out"
-        )
-    return step_size
+        ) from None
 
 
 def measure_flow(
@@ -184,7 +184,7 @@ def measure_flow(
     intervals = intervals.astype(jnp.finfo(links.dtype).dtype)
     if step_size is not None:
         return _measure_flow(links, intervals, step_size, None, flow=flow, charge=charge, energy=energy)
-    checks.check_range("tolerance", tolerance, 1e-12, 1)
+    checks.in_range("tolerance", tolerance, 1e-12, 1)
     first = min((tolerance / _ROUGHEST_ERROR) ** (1 / 3), MAX_STEP_SIZE) * (
         MAX_STEP_SIZES[flow] / MAX_STEP_SIZE
     )

@@ -16,6 +16,7 @@ from lqcd_gan.gauge import checks
 from lqcd_gan.gauge.curvature import CurvedLinks, with_curvature
 from lqcd_gan.gauge.geometry import UNIT, T, at
 from lqcd_gan.gauge.group import dagger, product
+from lqcd_gan.gauge.programs import link_program, pack_links
 from lqcd_gan.gauge.smearing import stout_step
 
 Separation = tuple[int, int, int]
@@ -113,7 +114,7 @@ def _loops_along(
     return lax.scan(heighten, lines, length=max_time)[1]
 
 
-@stencil.program
+@link_program
 def _wilson_loops(
     lattice: stencil.Lattice,
     links: jax.Array,
@@ -125,7 +126,7 @@ def _wilson_loops(
     def smear(state: CurvedLinks) -> CurvedLinks:
         return stout_step(lattice, state, STOUT_WEIGHT, spatial=True)
 
-    state, smeared = with_curvature(lattice, lattice.pack(links)), []
+    state, smeared = with_curvature(lattice, pack_links(lattice, links)), []
     for steps in np.diff(levels, prepend=0).tolist():
         state = stencil.repeat(lattice, smear, state, steps)
         smeared.append(state.links)

@@ -13,6 +13,7 @@ from lqcd_gan.gauge import checks, group
 from lqcd_gan.gauge.clovers import clover_densities
 from lqcd_gan.gauge.curvature import CurvedLinks, Lines, loop, loop_sides, with_curvature
 from lqcd_gan.gauge.geometry import DIRECTIONS, UNIT, at
+from lqcd_gan.gauge.programs import link_program, pack_links
 
 _LINKS_PER_PASS = 3
 
@@ -52,9 +53,9 @@ def observe(lattice: stencil.Lattice, state: CurvedLinks, charge: str, energy: s
     return Observables(mean_energy, density.sum(), density)
 
 
-@stencil.program
+@link_program
 def _observe(lattice: stencil.Lattice, links: jax.Array, *, charge: str) -> Observables:
-    return observe(lattice, with_curvature(lattice, lattice.pack(links)), charge, "clover")
+    return observe(lattice, with_curvature(lattice, pack_links(lattice, links)), charge, "clover")
 
 
 def _observables(links: jax.Array, charge: str) -> Observables:
@@ -62,20 +63,20 @@ def _observables(links: jax.Array, charge: str) -> Observables:
     return _observe(checks.as_links(links), charge=charge)
 
 
-@stencil.program
+@link_program
 def _plaquette_energy(lattice: stencil.Lattice, links: jax.Array) -> jax.Array:
-    return _energy_of_plaquettes(lattice, lattice.pack(links))
+    return _energy_of_plaquettes(lattice, pack_links(lattice, links))
 
 
-@stencil.program
+@link_program
 def _plaquette(lattice: stencil.Lattice, links: jax.Array) -> jax.Array:
-    return _plaquette_mean(lattice, _loop_trace, lattice.pack(links)) / links.shape[-1]
+    return _plaquette_mean(lattice, _loop_trace, pack_links(lattice, links)) / links.shape[-1]
 
 
-@stencil.program
+@link_program
 def _polyakov_loop(lattice: stencil.Lattice, links: jax.Array, *, axis: int) -> jax.Array:
     # Every slice builds its own loop from near neighbours, so a lattice that is split along time stays split.
-    along = lattice.pack(links[axis : axis + 1])
+    along = pack_links(lattice, links[axis : axis + 1])
     passes, rest = divmod(lattice.shape[axis] - 1, _LINKS_PER_PASS)
 
     def prepend(count: int, lines: stencil.Field) -> stencil.Field:
@@ -84,9 +85,7 @@ def _polyakov_loop(lattice: stencil.Lattice, links: jax.Array, *, axis: int) -> 
             group.product, *(stencil.Neighbours(field, (at(0, k * UNIT[axis]),)) for k, field in fields)
         )
 
-    loops = stencil.repeat(
-        lattice, functools.partial(prepend, _LINKS_PER_PASS), prepend(rest, along), passes
-    )
+    loops = stencil.repeat(lattice, functools.partial(prepend, _LINKS_PER_PASS), prepend(rest, along), passes)
     return lattice.unpack(lattice.map(group.trace, stencil.own(loops, 1))).mean() / links.shape[-1]
 
 

@@ -12,6 +12,7 @@ from lqcd_gan.gauge import checks, forces, group, staples
 from lqcd_gan.gauge.curvature import CurvedLinks, with_curvature
 from lqcd_gan.gauge.flow import move
 from lqcd_gan.gauge.geometry import DIRECTIONS, T, others
+from lqcd_gan.gauge.programs import link_program, pack_links
 
 _MAX_STOUT_WEIGHT = 0.3  # the exponential is exact up to here
 _PROJECTION_ROUNDINGS = 64  # a pass that moves a link less than this has found the maximum
@@ -68,26 +69,28 @@ def ape_step(lattice: stencil.Lattice, links: stencil.Field, weight: Any, spatia
     return lattice.map(_ape_link, staples.around(links), kept, stencil.PerComponent(weights))
 
 
-@stencil.program
+@link_program
 def _stout(
     lattice: stencil.Lattice, links: jax.Array, weight: Any, *, steps: int, spatial: bool
 ) -> jax.Array:
-    start = with_curvature(lattice, lattice.pack(links))
+    start = with_curvature(lattice, pack_links(lattice, links))
     end = stencil.repeat(lattice, lambda state: stout_step(lattice, state, weight, spatial), start, steps)
     return lattice.unpack(end.links)
 
 
-@stencil.program
+@link_program
 def _ape(lattice: stencil.Lattice, links: jax.Array, weight: Any, steps: Any, *, spatial: bool) -> jax.Array:
     def step(_: Any, field: stencil.Field) -> stencil.Field:
         return ape_step(lattice, field, weight, spatial)
 
-    return lattice.unpack(lax.fori_loop(0, steps, step, lattice.pack(links)))
+    return lattice.unpack(lax.fori_loop(0, steps, step, pack_links(lattice, links)))
 
 
-@stencil.program
+@link_program
 def _cool(lattice: stencil.Lattice, links: jax.Array, *, sweeps: int) -> jax.Array:
-    cooled = stencil.repeat(lattice, lambda field: cooling_sweep(lattice, field), lattice.pack(links), sweeps)
+    cooled = stencil.repeat(
+        lattice, lambda field: cooling_sweep(lattice, field), pack_links(lattice, links), sweeps
+    )
     return lattice.unpack(cooled)
 
 
@@ -101,7 +104,7 @@ def stout_smear(links: jax.Array, weight: Any = 0.1, steps: int = 1, spatial: bo
         steps: how often; static.
         spatial: whether to use spatial staples only, and leave the links in time as they are.
     """
-    checks.check_range("weight", weight, 0, _MAX_STOUT_WEIGHT)
+    weight = checks.in_range("weight", weight, 0, _MAX_STOUT_WEIGHT)
     return _stout(
         checks.as_links(links), weight, steps=checks.static_count("steps", steps), spatial=bool(spatial)
     )
@@ -119,9 +122,10 @@ def ape_smear(links: jax.Array, weight: Any = 0.6, steps: int = 1, spatial: bool
         steps: how often.
         spatial: as in `stout_smear`.
     """
-    checks.check_range("weight", weight, 0, 1)
+    weight = checks.in_range("weight", weight, 0, 1)
     checks.check_count("steps", steps)
-    return _ape(checks.as_links(links), weight, steps, spatial=bool(spatial))
+    smeared = _ape(checks.as_links(links), weight, steps, spatial=bool(spatial))
+    return checks.nan_unless_counts(smeared, (steps, 0))
 
 
 def cool(links: jax.Array, sweeps: int = 1) -> jax.Array:

@@ -9,7 +9,9 @@ from jax import lax
 from lqcd_gan import stencil
 from lqcd_gan.gauge import checks, group, streams, su2
 from lqcd_gan.gauge.group import product
+from lqcd_gan.gauge.programs import link_program, pack_links
 from lqcd_gan.gauge.staples import around, best_rotation, rotate, staple_pair, subgroups
+from lqcd_gan.gauge.starts import cold_start
 
 
 def _heatbath_link(
@@ -45,7 +47,7 @@ def _overrelax_field(lattice: stencil.Lattice, field: stencil.Field, sweeps: jax
     return lax.fori_loop(0, sweeps, sweep, field)
 
 
-@stencil.program
+@link_program
 def _heatbath(
     lattice: stencil.Lattice,
     links: jax.Array,
@@ -62,12 +64,12 @@ def _heatbath(
         field = lattice.sweep(_heatbath_link, around(field), sites, seeds, beta, jnp.int32(hits))
         return _overrelax_field(lattice, field, overrelax)
 
-    return lattice.unpack(lax.fori_loop(0, sweeps, update, lattice.pack(links)))
+    return lattice.unpack(lax.fori_loop(0, sweeps, update, pack_links(lattice, links)))
 
 
-@stencil.program
+@link_program
 def _overrelax(lattice: stencil.Lattice, links: jax.Array, sweeps: Any) -> jax.Array:
-    return lattice.unpack(_overrelax_field(lattice, lattice.pack(links), sweeps))
+    return lattice.unpack(_overrelax_field(lattice, pack_links(lattice, links), sweeps))
 
 
 def heatbath(
@@ -89,14 +91,22 @@ def heatbath(
     Returns:
         The updated links, with the shape and dtype of `links`.
     """
-    checks.check_range("beta", beta)
+    beta = checks.in_range("beta", beta)
     checks.check_count("sweeps", sweeps)
     checks.check_count("overrelax", overrelax)
     checks.check_count("hits", hits, least=1)
-    return _heatbath(checks.as_checkered_links(links), key, beta, sweeps, overrelax, hits)
+    updated = _heatbath(checks.as_checkered_links(links), key, beta, sweeps, overrelax, hits)
+    return checks.nan_unless_counts(updated, (sweeps, 0), (overrelax, 0), (hits, 1))
 
 
 def overrelax(links: jax.Array, sweeps: int = 1) -> jax.Array:
     """Reflects each SU(2) subgroup of each link about its best value: a long move at constant action."""
     checks.check_count("sweeps", sweeps)
-    return _overrelax(checks.as_checkered_links(links), sweeps)
+    return checks.nan_unless_counts(_overrelax(checks.as_checkered_links(links), sweeps), (sweeps, 0))
+
+
+@stencil.probe
+def _small_heatbath() -> jax.Array:
+    """SU(2) has the same rejection loop and random numbers as any group, and compiles soonest."""
+    key = jax.random.key(0, impl="threefry2x32")
+    return heatbath(key, cold_start((2, 2, 2, 4), colors=2), beta=2.0, sweeps=2)

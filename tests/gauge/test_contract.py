@@ -94,11 +94,66 @@ def test_new_values_compile_nothing(links, caplog):
         (lambda links: gauge.measure_flow(links, [1, 0.5]), "increasing"),
         (lambda links: gauge.measure_flow(links, [1], step_size=0), "step_size=0 is too small"),
         (lambda links: gauge.wilson_loops(links, [(0, 0, 0)], 2, (1,)), "nonzero"),
+        (lambda links: gauge.polyakov_loop(links, 4), "axis must be"),
+        (lambda links: jax.jit(gauge.overrelax)(links, 1.5), "sweeps must be a whole number"),
     ],
 )
 def test_bad_arguments_are_named(call, message, links):
     with pytest.raises(InputError, match=message):
         call(links)
+
+
+def outside_the_group(links, fault):
+    """The faulty links lie along x, which is the shortest axis and so enters every kernel."""
+    links, one = np.array(links), (1, 3, 1, 5, 2)
+    match fault:
+        case "scaled":
+            links *= 1.1
+        case "one phase":
+            links[one] *= np.exp(0.01j)
+        case "one last row":
+            links[one][-1] *= 1.01
+        case "one sheared":
+            links[one][1] += 0.01 * links[one][0]
+        case "zero slice":
+            links[1, :, -1] = 0
+        case "antiperiodic":
+            links[1, :, -1] *= -1
+    return links
+
+
+@pytest.mark.parametrize("name", [name for name in KERNELS if name != "reunitarize"])
+def test_links_outside_the_group_give_an_error_or_under_tracing_nan(name, links):
+    for fault in ("scaled", "one phase", "one last row", "one sheared", "zero slice", "antiperiodic"):
+        with pytest.raises(InputError, match=r"not in SU\(3\)"):
+            KERNELS[name](outside_the_group(links, fault))
+    batch = np.stack([outside_the_group(links, "one phase"), links])
+    spoiled, sound = jax.vmap(KERNELS[name])(batch)
+    assert np.isnan(spoiled).any() and np.isfinite(sound).all()
+
+
+def test_the_gradient_is_nan_outside_the_group():
+    links = plain.random_links(0, (2, 2, 2, 2), colors=2).astype("complex64")
+    assert np.isnan(jax.grad(gauge.plaquette)(1.1 * links)).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "good", "bad"),
+    [
+        (lambda links, step: gauge.wilson_flow(links, step, 2), 0.15, [0.16, -0.01, np.inf]),
+        (lambda links, step: gauge.symanzik_flow(links, step, 2), 0.09, [0.1]),
+        (lambda links, step: gauge.measure_flow(links, [0.4], step).charge, 0.1, [0.2, 0.0]),
+        (gauge.stout_smear, 0.3, [0.4]),
+        (gauge.ape_smear, 0.6, [1.5]),
+        (lambda links, beta: gauge.heatbath(KEY, links, beta), 0.0, [-1.0, np.inf]),
+        (lambda links, hits: gauge.heatbath(KEY, links, 6.0, hits=hits), 1, [0]),
+        (gauge.overrelax, 0, [-1]),
+    ],
+)
+def test_a_bad_traced_argument_gives_nan(call, good, bad, links):
+    traced = jax.jit(call)
+    assert np.isfinite(traced(links, good)).all()
+    assert all(np.isnan(traced(links, value)).all() for value in bad)
 
 
 def test_import_is_light_and_changes_no_setting():

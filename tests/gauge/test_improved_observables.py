@@ -72,8 +72,15 @@ def test_plaquette_energy_keeps_its_digits_in_single_precision(colors, roughness
 def test_polyakov_loop_and_its_centre_symmetry(x64, extent, colors):
     links, centre = plain.random_links(2, (extent, 2, 3, 4), 0.2, colors), np.exp(2j * np.pi / colors)
     expected = plain.trace(plain.line(links, [(0, extent)]))[0].mean() / colors
-    assert complex(gauge.polyakov_loop(plain.gauge_transformed(links, 3))) == pytest.approx(
+    assert complex(gauge.polyakov_loop(plain.gauge_transformed(links, 3), 0)) == pytest.approx(
         expected, abs=1e-13
     )
     links[0, -1] *= centre
-    assert complex(gauge.polyakov_loop(links)) == pytest.approx(centre * expected, abs=1e-13)
+    assert complex(gauge.polyakov_loop(links, 0)) == pytest.approx(centre * expected, abs=1e-13)
+
+
+@pytest.mark.parametrize(("shape", "thermal"), [((4, 4, 4, 2), 3), ((4, 2, 6, 2), 1), ((2, 2, 2, 2), 0)])
+def test_polyakov_loop_goes_round_the_shortest_axis(shape, thermal):
+    links = plain.random_links(4, shape)
+    expected = plain.trace(plain.line(links, [(thermal, 2)])).mean() / 3
+    assert complex(gauge.polyakov_loop(links.astype("complex64"))) == pytest.approx(expected, abs=1e-6)
