@@ -24,7 +24,12 @@ def define_flags(flags: FlagValues) -> None:
 
 def run(flags: FlagValues, model: str) -> Output:
     """Samples, and says what the samples are worth."""
-    from lqcd_gan.workflows.model_summary import imposed_charge_note, model_warnings, q2_of
+    from lqcd_gan.workflows.model_summary import (
+        generator_q2_of,
+        imposed_charge_note,
+        model_warnings,
+        training_q2_of,
+    )
     from lqcd_gan.workflows.sampling import sample
 
     provenance = sample(Path(model), flags.out, flags.count, flags.seed, flags.charge)
@@ -44,8 +49,8 @@ def run(flags: FlagValues, model: str) -> Output:
         {
             "samples": flags.out,
             "n": provenance.count,
-            "training_q2": q2_of(provenance.training),
-            "generator_q2": q2_of(provenance.generator),
+            "training_q2": training_q2_of(provenance.training),
+            "generator_q2": generator_q2_of(provenance.training, provenance.generator),
             "provenance": provenance,
             "warnings": warnings,
         },

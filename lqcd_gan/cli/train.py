@@ -31,12 +31,14 @@ def define_training_flags(flags: FlagValues) -> None:
 
 def run(flags: FlagValues, source: str) -> Output:
     """Trains, and describes the model."""
+    from lqcd_gan.workflows.ensemble_checks import judged
     from lqcd_gan.workflows.model_summary import summarize_model
     from lqcd_gan.workflows.training import train
 
     config = TrainConfig(flags.seed, flags.steps, flags.recipe, flags.target)
     with cluster_options.joined(flags):
-        info = train(charge_options.load(flags, source).earliest(flags.training_configs), flags.out, config)
+        ensemble = judged(charge_options.load(flags, source))  # a part inherits the doubts of the whole
+        info = train(ensemble.earliest(flags.training_configs), flags.out, config)
     text, data = summarize_model(info)
     # The paper's recipe is offered as published, and is known to fail.
     failed = info.generator is not None and not data["passed"] and flags.recipe != "paper"

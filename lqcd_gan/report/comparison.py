@@ -59,7 +59,7 @@ class Comparison:
         references: Real data.
         candidates: The "generator" and the controls. Their notices are the checks that they fail.
         left_out: How many of the measurements given were recognised as training data.
-        warnings: What the model itself records.
+        warnings: What the model itself records, and the reasons to distrust the held-out data.
     """
 
     references: Mapping[str, Results]
@@ -91,7 +91,12 @@ class Comparison:
             " ".join(["The generator FAILED.", *self.failures]) if self.failures else "The generator passed."
         )
         left_out = f"{self.left_out} measurements were recognised as training data and left out."
-        return [left_out, verdict, *(f"Warning: {warning}" for warning in self.warnings)]
+        columns = (*self.references.values(), *self.candidates.values())
+        doubts = {
+            each.doubt for column in columns for each in column.estimates.values() if each and each.doubt
+        }
+        key = [f"* Unreliable: {'; '.join(sorted(doubts))}."] if doubts else []
+        return [left_out, verdict, *key, *(f"Warning: {warning}" for warning in self.warnings)]
 
     def as_text(self) -> str:
         """The table and the remarks."""
@@ -107,6 +112,6 @@ class Comparison:
 def _cell(name: str, results: Results) -> str:
     if name in results.estimates:
         estimate = results.estimates[name]
-        return str(estimate or UNDETERMINED)
+        return estimate.starred if estimate else UNDETERMINED
     fact = results.facts.get(name, "")
     return UNDETERMINED if fact is None else f"{fact:.3f}" if isinstance(fact, float) else str(fact)

@@ -38,6 +38,7 @@ def render(title: str, headlines: Sequence[tuple[str, Results]], sections: Seque
     environment.filters |= {
         "base64": lambda data: base64.b64encode(data).decode(),
         "headline": tables.headline,
+        "spacing_remark": tables.spacing_remark,
         "rows": tables.rows,
     }
     template = importlib.resources.files("lqcd_gan.report").joinpath("page.html").read_text(encoding="utf-8")

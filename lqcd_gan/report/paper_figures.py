@@ -16,7 +16,9 @@ def small_samples(samples: Sequence[tuple[Sample, Results]]) -> Plot:
     figure, axes = panels(*[DENSITY_AXES] * len(samples))
     for panel, (sample, _) in zip(axes, samples, strict=True):
         draw_histograms(panel, sample, None)
-    ours = " ".join(f"{len(sample.charge)} give {tables.headline(results)}." for sample, results in samples)
+    ours = " ".join(
+        f"{len(sample.charge)} give {tables.short_result(results)}." for sample, results in samples
+    )
     return Plot("small_samples", f"The first charges. {ours} The paper's 300 give 191.8(3.9) MeV.", figure)
 
 

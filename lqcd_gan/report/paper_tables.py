@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lqcd_gan.definitions import lattice_text
 from lqcd_gan.report.tables import UNDETERMINED
-from lqcd_gan.stats import Estimate, Results, value_with_error
+from lqcd_gan.stats import Estimate, Results
 
 Table = list[list[str]]
 
@@ -44,7 +44,7 @@ def _cell(estimate: Estimate | None) -> str:
     """A star stands for the reason why an estimate is unreliable, which would not fit."""
     if estimate is None:
         return UNDETERMINED
-    return value_with_error(estimate.value, estimate.error) + "*" * bool(estimate.doubt)
+    return estimate.starred
 
 
 def _with_key(table: Table) -> Table:
@@ -98,9 +98,9 @@ def cost(monte_carlo: Method, generators: Mapping[str, Method]) -> Table:
         true, jackknife = (method.results.estimates[name] for name in (TRUE, JACKKNIFE))
         table.append([*row(f"Generator, recipe '{recipe}'", method), _cell(true), _cell(jackknife)])
         if real and true:
-            share = (real.error / true.error) ** 2
+            share, star = (real.error / true.error) ** 2, "*" * bool(real.doubt or true.doubt)
             table.append(
-                [*row("Monte Carlo at that true error", monte_carlo, share), f"±{true.error:.1f}", ""]
+                [*row("Monte Carlo at that true error", monte_carlo, share), f"±{true.error:.1f}{star}", ""]
             )
     return _with_key(table + _COST)
 

@@ -12,6 +12,16 @@ from lqcd_gan.report.text import printable
 from lqcd_gan.stats import Estimate, Results, value_with_error
 
 UNDETERMINED = "not determined"
+_CHARGE_VALUES = {"raw": "Q as measured", "rounded": "round(Q)", "rescaled": "round(Q/Z)"}
+_AT_THIS_SPACING = "at this lattice spacing"
+
+
+def _variants(name: str, label: str) -> dict[str, str]:
+    """The labels of a quantity with other values of Q, and of its upper limit."""
+    others = {f"{name}_{key}": f"{label}, with {values}" for key, values in _CHARGE_VALUES.items()}
+    return {**others, f"{name}_upper_limit": f"{label}, upper limit"}
+
+
 LABELS = {
     "source": "Data",
     "n": "Sample size",
@@ -29,12 +39,16 @@ LABELS = {
     "fit_p_value": "p-value of the fit",
     "chi_quarter_mev": "χ^¼ in MeV",
     "chi_quarter_mev_without_training_error": "χ^¼ in MeV, without the training set's error",
+    **_variants("chi_quarter_mev", "χ^¼ in MeV"),
     "chi_quarter": "a χ^¼",
+    **_variants("chi_quarter", "a χ^¼"),
     "chi": "a⁴χ",
+    "chi_upper_limit": "a⁴χ, upper limit",
     "r0_4_chi": "r0⁴χ",
     "t0_2_chi": "t0²χ",
     "q": "⟨Q⟩",
     "q2": "⟨Q²⟩",
+    "q2_upper_limit": "⟨Q²⟩, upper limit",
     "q2_without_training_error": "⟨Q²⟩, without the training set's error",
     "training_q2": "⟨Q²⟩ of the training set",
     "b2": "b2",
@@ -78,15 +92,42 @@ def rows(results: Results) -> list[tuple[str, str, str]]:
     return table
 
 
-def headline(results: Results) -> str:
-    """One line with χ^¼ in MeV or, failing a scale, the nearest thing to it."""
-    name = next(name for name in ("chi_quarter_mev", "chi_quarter", "q2") if name in results.estimates)
+def short_result(results: Results) -> str:
+    """χ^¼ in MeV or, failing a scale, the nearest thing to it."""
+    name = _headline_name(results)
     estimate = results.estimates[name]
     if estimate is None:
         return f"χ^¼ is {UNDETERMINED}: {results['q2'].doubt or 'every charge is zero'}"
-    number = value_with_error(estimate.value, estimate.error)
-    text = f"χ^¼ = {number} MeV" if name == "chi_quarter_mev" else f"{LABELS[name]} = {number}"
+    text = (
+        f"χ^¼ = {estimate.digits} MeV" if name == "chi_quarter_mev" else f"{LABELS[name]} = {estimate.digits}"
+    )
     return f"{text} [unreliable: {estimate.doubt}]" if estimate.doubt else text
+
+
+def headline(results: Results) -> str:
+    """One line with `short_result`, any upper limit, and how far the definitions of Q differ."""
+    name = _headline_name(results)
+    if results.estimates[name] is None:
+        return short_result(results)
+    parts = [f"{short_result(results)} {_AT_THIS_SPACING}"]
+    if limit := results.facts.get(f"{name}_upper_limit"):
+        parts.append(f"upper limit {limit:.3g}")
+    others = {values: results.estimates.get(f"{name}_{key}") for key, values in _CHARGE_VALUES.items()}
+    return "; ".join([*parts, *(f"{each.digits} with {values}" for values, each in others.items() if each)])
+
+
+def spacing_remark(results: Results) -> str:
+    """Says that a χ among the results is no continuum value; empty if there is none."""
+    if not results.estimates.get("chi"):
+        return ""
+    return (
+        f"χ holds {_AT_THIS_SPACING}. Other definitions of Q give other values, which meet only in the "
+        "continuum limit. No error here includes that difference."
+    )
+
+
+def _headline_name(results: Results) -> str:
+    return next(name for name in ("chi_quarter_mev", "chi_quarter", "q2") if name in results.estimates)
 
 
 def as_text(results: Results, by_flow_time: bool = False) -> str:
@@ -100,8 +141,8 @@ def as_text(results: Results, by_flow_time: bool = False) -> str:
             for time, row in results.by_flow_time.items()
         ]
         blocks.append(tabulate(history, ["t/a²", *(LABELS[name] for name in names)], disable_numparse=True))
-    warnings = [f"Warning: {notice.message}" for notice in results.notices]
-    wrapped = (textwrap.fill(text, 110, subsequent_indent="  ", break_on_hyphens=False) for text in warnings)
+    notes = filter(None, [spacing_remark(results), *(f"Warning: {each.message}" for each in results.notices)])
+    wrapped = (textwrap.fill(text, 110, subsequent_indent="  ", break_on_hyphens=False) for text in notes)
     return "\n\n".join(filter(None, [*blocks, "\n".join(wrapped)]))
 
 
@@ -123,6 +164,8 @@ def _fact(name: str, fact: Any) -> str:
         return lattice_text(fact)
     if isinstance(fact, tuple):
         return " to ".join(f"{end:.3g}" for end in fact)
+    if name.endswith("upper_limit"):
+        return f"{fact:.3g}"
     if name in ("fit_p_value", "copy_correlation"):
         return f"{fact:.2g}"
     return f"{fact:g}" if isinstance(fact, float) else printable(str(fact))

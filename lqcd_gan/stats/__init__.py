@@ -15,7 +15,7 @@ from lqcd_gan.stats.equilibrium import (
     disagreement_notice,
     drifts,
 )
-from lqcd_gan.stats.estimate import Estimate, Notice, value_with_error
+from lqcd_gan.stats.estimate import Estimate, Notice, first_doubt, value_with_error
 from lqcd_gan.stats.field_quality import (
     FieldQuality,
     correlator_gap,
@@ -26,6 +26,8 @@ from lqcd_gan.stats.field_quality import (
 )
 from lqcd_gan.stats.flow import energy_curve, flow_reference, flow_scales, topology_at_t0
 from lqcd_gan.stats.generated import generated_results, generator_notices, mean_over_rows
+from lqcd_gan.stats.judged_timeline import JudgedTimeline
+from lqcd_gan.stats.judgement import judge
 from lqcd_gan.stats.nearest_field import nearest_distance
 from lqcd_gan.stats.potential import PotentialPoint, StaticPotential, improved_distance, static_potential
 from lqcd_gan.stats.resampling import derived, jackknife
@@ -40,9 +42,10 @@ from lqcd_gan.stats.spacing import (
     necco_sommer_spacing,
     spacings_from_scales,
 )
-from lqcd_gan.stats.susceptibility import susceptibility
+from lqcd_gan.stats.susceptibility import susceptibility, susceptibility_limits
 from lqcd_gan.stats.timeline import Timeline, arrange
-from lqcd_gan.stats.topology import charge_results, frozen_notice
+from lqcd_gan.stats.topology import charge_results
+from lqcd_gan.stats.tunnelling import frozen_notice
 
 __all__ = [
     "R0_FM",
@@ -50,6 +53,7 @@ __all__ = [
     "Autocorrelation",
     "Estimate",
     "FieldQuality",
+    "JudgedTimeline",
     "Notice",
     "PotentialPoint",
     "Results",
@@ -75,6 +79,7 @@ __all__ = [
     "energy_curve",
     "field_faults",
     "field_quality",
+    "first_doubt",
     "flow_reference",
     "flow_scales",
     "frozen_notice",
@@ -85,6 +90,7 @@ __all__ = [
     "improved_distance",
     "independence",
     "jackknife",
+    "judge",
     "mean_over_rows",
     "near_integer",
     "nearest_distance",
@@ -95,6 +101,7 @@ __all__ = [
     "spacings_from_scales",
     "static_potential",
     "susceptibility",
+    "susceptibility_limits",
     "topology_at_t0",
     "value_with_error",
 ]

@@ -1,4 +1,8 @@
-"""The Γ-method: errors of means along Markov chains (U. Wolff, hep-lat/0306017)."""
+"""The Γ-method: errors of means along Markov chains (U. Wolff, hep-lat/0306017).
+
+Where the window closes before the ensemble's slowest mode has decayed, that mode's tail is added (Schaefer,
+Sommer and Virotta, arXiv:1009.5228).
+"""
 
 import dataclasses
 import math
@@ -9,12 +13,18 @@ import scipy
 
 from lqcd_gan.errors import InputError
 from lqcd_gan.stats.estimate import Estimate
+from lqcd_gan.stats.judged_timeline import JudgedTimeline
+from lqcd_gan.stats.slow_modes import slowest_mode
 from lqcd_gan.stats.timeline import Timeline
 
 WINDOW_FACTOR = 1.5  # Wolff's S: the assumed ratio of the slowest decay time to the one τ_int implies
 MIN_LENGTH_IN_TAU = 50  # shorter data underestimates τ_int, and with it the error
 TOO_SHORT = "chain too short"
 _SHORT_REACH = 48  # lags that are summed directly; most windows close within them
+_DECAYED = 2.3  # a window of so many decay times holds 90% of a mode, and so 95% of its error
+_TAIL_REACH = 6  # decay times
+_LONG_WINDOW = 1 / 4  # of a chain
+_HARMLESS_SKEW, _WIDENING_PER_SKEW, _MOST_WIDENING = 0.16, 1.5, 0.25
 _MANY_CHAINS = 16  # enough for the scatter of the chains' means to give an error by itself
 
 
@@ -26,7 +36,7 @@ class Autocorrelation:
         mean: The mean, with an error that includes autocorrelation. It is marked as doubtful if the data is
             too short to measure that autocorrelation.
         tau_int: ½ + Σ_{t≥1} Γ(t)/Γ(0), in measurement intervals; ½ for independent data.
-        window: The last lag in that sum.
+        window: The last lag in that sum; where a tail was added, the lag of a sum that is as noisy.
         n: The number of measurements.
     """
 
@@ -53,51 +63,77 @@ def gamma_method(chains: np.ndarray | Sequence[np.ndarray]) -> Autocorrelation:
     return average(*join_chains(chains))
 
 
-def average(values: np.ndarray, timeline: Timeline) -> Autocorrelation:
+def average(values: np.ndarray, timeline: Timeline, within_chains: bool = False) -> Autocorrelation:
     """Averages float[n] measurements by the Γ-method, with Wolff's automatic window.
 
     Fluctuations are taken about the mean of all chains, so a difference between chains widens the error.
+
+    Args:
+        values: The measurements.
+        timeline: A `JudgedTimeline` supplies the ensemble's slowest mode, passes its doubt on to the result,
+            and asks for an allowance for skewed values. With any other, the values' own slowest mode counts.
+        within_chains: Never take the error from the scatter of the chains' means.
 
     Raises:
         InputError: If there are no values, or one is not finite.
     """
     values = np.ascontiguousarray(values, float)
-    n = len(values)
-    if n == 0 or not np.isfinite(values).all():
+    if len(values) == 0 or not np.isfinite(values).all():
         raise InputError("an average needs at least one value, and no NaN or infinity; check the data")
-    mean = float(values.mean())
+    n, mean, judged = len(values), float(values.mean()), JudgedTimeline.of(timeline)
     if values.min() == values.max():
-        doubt = TOO_SHORT if n == 1 else "the values never change"
+        doubt: str | None = judged.doubt or (TOO_SHORT if n == 1 else "the values never change")
         return Autocorrelation(Estimate(mean, math.nan, doubt), Estimate(0.5, math.nan, doubt), 0, n)
 
+    slowest = judged.slowest if judged is timeline else slowest_mode({"the series": values}, timeline)
     deviations = values - mean
     gamma_0 = deviations @ deviations / n
     summed, window, closed = _summed_autocorrelation(deviations, timeline)
     chains = len(timeline.lengths)
-    if not closed and chains >= _MANY_CHAINS:
+    # Γ(t) summed over a good part of a chain's length would count pairs that the chain does not hold.
+    short_chains = not closed or window > _LONG_WINDOW * n / chains
+    if short_chains and chains >= _MANY_CHAINS and not within_chains:
         variance = np.sum(np.bincount(timeline.chain, deviations) ** 2) / n**2 * chains / (chains - 1)
         tau = max(0.5, variance * n / (2 * gamma_0))
         tau_error, closed = tau * math.sqrt(2 / (chains - 1)), True
     else:
+        if window < _DECAYED * slowest.time:
+            summed += _tail(deviations, timeline, window, slowest.time)
+            window = min(window + round(2 * slowest.time), int(timeline.slot.max()))
         # Subtracting the sample's own mean lowers every Γ(t); eq. (49) restores it.
         tau = summed * (1 + (2 * window + 1) / n) / (1 + 1 / n)
         tau_error = 2 * summed * math.sqrt(abs(window + 0.5 - summed) / n)
     error = math.sqrt(2 * tau * gamma_0 * (1 + 1 / n) / n)
-    too_short = None if closed and n >= MIN_LENGTH_IN_TAU * tau else TOO_SHORT
-    tau_int = Estimate(float(tau), float(tau_error), too_short)
-    return Autocorrelation(Estimate(mean, error, too_short), tau_int, window, n)
+    long_enough = closed and n >= MIN_LENGTH_IN_TAU * tau
+    if long_enough and judged is timeline:
+        # Large values come in bunches, which outlast τ_int if the ensemble has a slower mode.
+        bunch = 2 * min(max(tau, slowest.time), 2 * tau)
+        error *= _allowance_for_skew(skewness(values) * math.sqrt(bunch / n))
+    doubt = judged.doubt or (None if long_enough else TOO_SHORT)
+    return Autocorrelation(Estimate(mean, error, doubt), Estimate(float(tau), tau_error, doubt), window, n)
+
+
+def skewness(values: np.ndarray) -> float:
+    """The third central moment of float[n], which must vary, over the cube of their standard deviation."""
+    deviations = (values - values.mean()) / values.std()
+    return float(deviations**2 @ deviations) / len(values)
+
+
+def _allowance_for_skew(skewness_of_mean: float) -> float:
+    """The factor that keeps large misses rare in a small sample of a skewed quantity, such as Q².
+
+    A sample that lacks its share of large values has both too low a mean and too small an error. The
+    constants are calibrated with benchmarks/coverage.py.
+    """
+    return 1 + min(_WIDENING_PER_SKEW * max(abs(skewness_of_mean) - _HARMLESS_SKEW, 0), _MOST_WIDENING)
 
 
 def _summed_autocorrelation(deviations: np.ndarray, timeline: Timeline) -> tuple[float, int, bool]:
     """½ + Σ Γ(t)/Γ(0) up to the window, that window, and whether it closed within half the longest chain."""
-    spans = timeline.slot[np.cumsum(timeline.lengths) - 1] + 1
-    most = int(spans.max()) // 2
+    most = (int(timeline.slot.max()) + 1) // 2
     for reach in sorted({min(reach, most) for reach in (_SHORT_REACH, _SHORT_REACH**2, most)}):
-        # All chains on one line, too far apart to be paired. Missing measurements are zeros.
-        places = (np.cumsum(spans + reach) - spans - reach)[timeline.chain] + timeline.slot
-        line, present = np.zeros((2, places[-1] + reach + 1))
-        line[places], present[places] = deviations, 1
-        gamma = _lagged_sums(line, reach) / np.maximum(np.rint(_lagged_sums(present, reach)), 1)
+        pairs = np.rint(_lagged_sums(np.ones(len(deviations)), timeline, reach))
+        gamma = _lagged_sums(deviations, timeline, reach) / np.maximum(pairs, 1)
         partial_sums = np.maximum(np.cumsum(gamma / gamma[0]) - 0.5, 0.5)
         window, closed = _window(partial_sums, len(deviations))
         if closed:
@@ -105,8 +141,24 @@ def _summed_autocorrelation(deviations: np.ndarray, timeline: Timeline) -> tuple
     return float(partial_sums[window]), window, closed
 
 
-def _lagged_sums(line: np.ndarray, reach: int) -> np.ndarray:
-    """Σ x(s) x(s + t) for t = 0 … `reach`, on a line that ends in `reach` zeros."""
+def _tail(deviations: np.ndarray, timeline: Timeline, window: int, decay_time: float) -> float:
+    """Σ Γ(t)/Γ(0) beyond the window, from a least-squares fit of an exponential with this decay time.
+
+    The amplitude is measured over the whole tail. Taking it from the last lag, plus its noise, would give
+    only an upper bound, and inflate the errors of observables that hardly feel the slow mode.
+    """
+    reach = min(window + math.ceil(_TAIL_REACH * decay_time), int(timeline.slot.max()))
+    sums, ratio = _lagged_sums(deviations, timeline, reach), math.exp(-1 / decay_time)
+    beyond = sums[window + 1 :] / sums[0]
+    return max(0.0, (1 + ratio) * float(beyond @ ratio ** np.arange(len(beyond))))
+
+
+def _lagged_sums(values: np.ndarray, timeline: Timeline, reach: int) -> np.ndarray:
+    """Σ x(s) x(s + t) within chains, for t = 0 … `reach`."""
+    # All chains on one line, too far apart to be paired. Missing measurements are zeros.
+    spans = timeline.slot[np.cumsum(timeline.lengths) - 1] + 1 + reach
+    line = np.zeros(spans.sum())
+    line[(np.cumsum(spans) - spans)[timeline.chain] + timeline.slot] = values
     if reach <= _SHORT_REACH:
         return np.correlate(line, line[: len(line) - reach])
     size = scipy.fft.next_fast_len(len(line), real=True)

@@ -7,6 +7,7 @@ import scipy
 
 from lqcd_gan.stats.autocorrelation import average
 from lqcd_gan.stats.estimate import Estimate, Notice
+from lqcd_gan.stats.judged_timeline import JudgedTimeline
 from lqcd_gan.stats.resampling import derived
 from lqcd_gan.stats.results import Results
 from lqcd_gan.stats.sectors import near_integer
@@ -37,7 +38,8 @@ def distribution(charge: np.ndarray, spacing: float, timeline: Timeline | None =
     }
     estimates = {name: average(values.mean(1), timeline).mean for name, values in terms.items()}
     if math.isnan(estimates["near_integer"].error):  # no scatter to give an error; one miss is the limit
-        estimates["near_integer"] = Estimate(estimates["near_integer"].value, 1 / charge.size)
+        doubt = JudgedTimeline.of(timeline).doubt
+        estimates["near_integer"] = Estimate(estimates["near_integer"].value, 1 / charge.size, doubt)
     b2 = derived(b2_from_moments, np.column_stack([squares.mean(1), (squares**2).mean(1)]), timeline)
     return Results({**estimates, "b2": b2}, facts={"n": charge.size})
 
@@ -107,7 +109,7 @@ def charge_faults(generated: Results, training: Results) -> tuple[Notice, ...]:
     checks = {
         "bias": (
             not abs(q2.value - real_q2.value) <= real_q2.error / 2 + 2 * q2.error,
-            f"Its ⟨Q²⟩ is {q2}, and the training set's {real_q2}.",
+            f"Its ⟨Q²⟩ is {q2.digits}, and the training set's {real_q2.digits}.",
         ),
         "peaks": (
             near.value < 0.95 * real_near.value - real_near.error,

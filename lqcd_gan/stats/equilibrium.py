@@ -1,19 +1,23 @@
-"""Tests of whether Markov chains are in equilibrium: agreement, drift and tunnelling."""
+"""Tests of whether Markov chains are in equilibrium: agreement and drift."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import scipy
 
-from lqcd_gan.stats.autocorrelation import MIN_LENGTH_IN_TAU, TOO_SHORT, Autocorrelation, average, join_chains
+from lqcd_gan.stats.autocorrelation import Autocorrelation, average, join_chains, skewness
 from lqcd_gan.stats.estimate import Notice
+from lqcd_gan.stats.judged_timeline import JudgedTimeline
 from lqcd_gan.stats.timeline import Timeline
 
 SIGNIFICANCE = 1e-3  # the chance that a test accuses sound data
-_SECTOR_STEP = 0.7  # above the noise of a flowed charge, below the distance between its sectors
+UNSETTLED = "not in equilibrium"
 _MIN_TREND_LENGTH = 8
 _CHAINS_FOR_SCATTER = 6
 _TRANSIENT_SHARES = (1 / 2, 1 / 10, 1 / 50)  # decay times that are tried, as shares of a chain's length
+_CHARGE_SIGNIFICANCE = 2e-3  # a start that Q² remembers biases χ directly, so less evidence will do
+_MOST_SKEW = 0.3  # of a mean that is taken to be Gaussian
+_WINDOWS_TO_COMPARE = 10
 _ROUNDING = 1e-12
 _MIN_HISTORY = 2 * _MIN_TREND_LENGTH
 _OUTLIER_CHANCE = 1e-6  # for Gaussian noise; the tails of real data are heavier
@@ -30,16 +34,17 @@ def agreement(values: np.ndarray, timeline: Timeline) -> float:
     if chains < 2 or n < 2 * chains or values.min() == values.max():
         return 1.0
     means = _chain_means(values, timeline)[timeline.chain]
-    return _f_test(means - values.mean(), chains - 1, values - means, chains, timeline)
+    noise = average(values - means, timeline, within_chains=True)
+    return _f_test(means - values.mean(), chains - 1, noise, chains)
 
 
 def _chain_means(values: np.ndarray, timeline: Timeline) -> np.ndarray:
     return np.bincount(timeline.chain, values) / timeline.lengths
 
 
-def _f_test(effect: np.ndarray, tested: int, residuals: np.ndarray, fitted: int, timeline: Timeline) -> float:
-    """The p-value of a fitted `effect` with `tested` parameters, of `fitted` in all that left `residuals`."""
-    n, noise = len(residuals), average(residuals, timeline)
+def _f_test(effect: np.ndarray, tested: int, noise: Autocorrelation, fitted: int) -> float:
+    """The p-value of a fitted `effect` with `tested` parameters, of `fitted` in all that left `noise`."""
+    n = noise.n
     if np.isnan(noise.mean.error):
         return float(not effect.any())
     lags = 2 * noise.window + 1
@@ -53,37 +58,47 @@ def disagreement_notice(observables: Mapping[str, np.ndarray], timeline: Timelin
     for name, values in observables.items():
         if (probability := agreement(values, timeline)) < SIGNIFICANCE:
             means = _chain_means(values, timeline)
+            # A short chain's own mean takes up much of its noise, so the rest cannot judge that mean.
+            window = average(values - means[timeline.chain], timeline, within_chains=True).window
+            if timeline.lengths.mean() < _WINDOWS_TO_COMPARE * window:
+                continue
             message = (
                 f"The chains disagree on {name}: their means run from {means.min():.5g} to {means.max():.5g} "
                 f"(p = {probability:.1g}). They are stuck, not thermalised, or from different ensembles."
             )
-            return Notice("chains_disagree", message)
+            return Notice("chains_disagree", message, "chains disagree")
     return None
 
 
-def too_short_notice(averages: Mapping[str, Autocorrelation]) -> Notice | None:
-    """Names the first of these observables for which the data is too short to give a safe error."""
-    for name, result in averages.items():
-        if result.mean.doubt == TOO_SHORT:
-            message = (
-                f"The chain is too short for its autocorrelation: {result.n} measurement(s), and τ_int of "
-                f"{name} is {result.tau_int.value:.1f} or more. The errors may be too small. Collect at "
-                f"least {MIN_LENGTH_IN_TAU} τ_int, in chains that each span many τ_int."
-            )
-            return Notice("too_short", message)
-    return None
+def drift_notice(
+    charge: np.ndarray | None, observables: Mapping[str, np.ndarray], timeline: Timeline
+) -> Notice | None:
+    """Names the first of these observables, each float[n], or else Q², whose mean moves along the chains."""
+    drifting = [name for name, values in observables.items() if _drifts(values, timeline)]
+    if charge is not None and _charge_drifts(charge, timeline):
+        drifting.append("Q²")
+    if not drifting:
+        return None
+    message = (
+        f"The mean of {drifting[0]} differs between early and late measurements. They began before "
+        "equilibrium, or come from different ensembles. Thermalise for longer, or leave out the first ones."
+    )
+    return Notice("drift", message, UNSETTLED)
 
 
 def drifts(chains: np.ndarray | Sequence[np.ndarray]) -> bool:
     """Whether one series float[n], or several together, have a trend or start far from where they settle."""
-    values, timeline = join_chains(chains)
-    return _depends_on_place(values, timeline) or _starts_far_off(values, timeline)
+    return _drifts(*join_chains(chains))
 
 
-def charge_drifts(charge: np.ndarray, timeline: Timeline) -> bool:
+def _drifts(values: np.ndarray, timeline: Timeline) -> bool:
+    return _depends_on_place(values, timeline, SIGNIFICANCE / 3) or _starts_far_off(values, timeline)
+
+
+def _charge_drifts(charge: np.ndarray, timeline: Timeline) -> bool:
     """Whether the size of charges float[n] depends on their place in the chain, over all chains."""
     # |Q| says what Q² does, and its lighter tail makes the test sharper.
-    return _depends_on_place(np.abs(charge), timeline)
+    return _depends_on_place(np.abs(charge), timeline, _CHARGE_SIGNIFICANCE)
 
 
 def charge_has_settled(chains: Sequence[np.ndarray]) -> bool:
@@ -91,7 +106,7 @@ def charge_has_settled(chains: Sequence[np.ndarray]) -> bool:
 
     It has not if it still grows or shrinks, or if the chains end with the charges that they began with. The
     test draws its power from the number of chains, which is also what makes a remembered start harmful. It
-    accuses about one sound set in 500. A charge that stays at zero in every chain passes.
+    accuses about one sound set in 100. A charge that stays at zero in every chain passes.
 
     Args:
         chains: The smoothed charge Q (not its square) along each chain, float[length], at equal intervals.
@@ -104,37 +119,42 @@ def charge_has_settled(chains: Sequence[np.ndarray]) -> bool:
     overlaps = np.sign(overlaps) * np.sqrt(np.abs(overlaps))  # so that no few chains decide alone
     # By parity, each overlap is as likely negative as positive once the start is forgotten.
     remembered = overlaps.sum() > -scipy.special.ndtri(SIGNIFICANCE) * np.linalg.norm(overlaps)
-    return not (remembered or charge_drifts(charge, timeline))
+    return not (remembered or _charge_drifts(charge, timeline))
 
 
-def _depends_on_place(values: np.ndarray, timeline: Timeline) -> bool:
+def _depends_on_place(values: np.ndarray, timeline: Timeline, significance: float) -> bool:
+    """Whether any of a few tests, which overlap, finds a p-value below `significance`."""
     if len(values) == 0 or values.min() == values.max():
         return False
     probabilities = _early_against_late(values, timeline)
     if timeline.lengths.max() >= _MIN_TREND_LENGTH:
         probabilities.append(_trend(values, timeline, np.zeros_like(timeline.chain)))
-    return bool(probabilities) and min(probabilities) < SIGNIFICANCE / len(probabilities)
+    return min(probabilities, default=1) < significance
 
 
 def _early_against_late(values: np.ndarray, timeline: Timeline) -> list[float]:
     """The p-values of "the chains begin as they end", for transients of several lengths.
 
-    In equilibrium a chain looks the same run backwards, so each difference is symmetric about zero. Its
-    scatter over the chains gives the noise, whatever the autocorrelation.
+    In equilibrium a chain looks the same run backwards. The scatter of the chains' ends therefore gives the
+    noise of their beginnings, whatever the autocorrelation.
     """
     moving = timeline.lengths > 1
-    if moving.sum() < _CHAINS_FOR_SCATTER:
+    chains = int(moving.sum())
+    if chains < _CHAINS_FOR_SCATTER:
         return []
     ends = timeline.slot[np.cumsum(timeline.lengths) - 1][timeline.chain]
     deviations = values - _chain_means(values, timeline)[timeline.chain]
+    skewed = abs(skewness(values)) > _MOST_SKEW * np.sqrt(chains)
     probabilities = []
     for share in _TRANSIENT_SHARES:
-        decay = share * ends.max()
-        weights = np.exp(-timeline.slot / decay) - np.exp((timeline.slot - ends) / decay)
-        differences = np.bincount(timeline.chain, weights * deviations)[moving]
-        error = differences.std(ddof=1) / np.sqrt(len(differences))
-        pull = abs(differences.mean()) / max(error, _ROUNDING * np.abs(values).max())
-        probabilities.append(2 * float(scipy.special.stdtr(len(differences) - 1, -pull)))
+        early, late = (
+            np.bincount(timeline.chain, np.exp(-distance / (share * ends.max())) * deviations)[moving]
+            for distance in (timeline.slot, ends - timeline.slot)
+        )
+        if skewed:  # rare events are far from Gaussian, but this difference is always symmetric
+            early = late = early - late
+        error = max(late.std(ddof=1) / np.sqrt(chains), _ROUNDING * np.abs(values).max())
+        probabilities.append(2 * float(scipy.special.stdtr(chains - 1, -abs(early.mean()) / error)))
     return probabilities
 
 
@@ -155,7 +175,7 @@ def _trend(values: np.ndarray, timeline: Timeline, group: np.ndarray) -> float:
     level = fitted(np.ones(len(values)))
     values = values - level
     line, parabola = fitted(time), fitted(centred(time**2))
-    return _f_test(line, groups, values - line - parabola, 3 * groups, timeline)
+    return _f_test(line, groups, average(values - line - parabola, timeline), 3 * groups)
 
 
 def _starts_far_off(values: np.ndarray, timeline: Timeline) -> bool:
@@ -179,6 +199,7 @@ def check_thermalization(histories: Sequence[np.ndarray]) -> Notice | None:
         A notice if they have not, or are too short to tell; otherwise None.
     """
     tails, timeline = join_chains([np.asarray(history, float)[len(history) // 2 :] for history in histories])
+    timeline = JudgedTimeline.of(timeline)  # knows no slow mode, which could excuse a transient
     if min(map(len, histories)) < _MIN_HISTORY:
         finding = f"Fewer than {_MIN_HISTORY} thermalisation sweeps cannot show equilibrium"
     elif agreement(tails, timeline) < SIGNIFICANCE:
@@ -187,21 +208,4 @@ def check_thermalization(histories: Sequence[np.ndarray]) -> Notice | None:
         finding = "The plaquette still drifts at the end of thermalisation"
     else:
         return None
-    return Notice("not_thermalised", f"{finding}; thermalise for longer.")
-
-
-def count_tunnellings(charge: np.ndarray, timeline: Timeline, enough: int) -> int:
-    """Counts changes of topological sector within chains, and stops at `enough`.
-
-    A change is a move away from the value at the last change. Rounding would not do: noise about a
-    half-integer would pass for tunnelling.
-    """
-    count, anchor = 0, 0.0
-    for value, slot in zip(charge.tolist(), timeline.slot.tolist(), strict=True):
-        if slot == 0:
-            anchor = value
-        elif abs(value - anchor) > _SECTOR_STEP:
-            count, anchor = count + 1, value
-            if count == enough:
-                break
-    return count
+    return Notice("not_thermalised", f"{finding}; thermalise for longer.", UNSETTLED)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterable
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,8 +22,17 @@ class Estimate:
     parts: tuple[tuple[str, float], ...] = ()
 
     def __str__(self) -> str:
-        text = value_with_error(self.value, self.error)
-        return f"{text} [unreliable: {self.doubt}]" if self.doubt else text
+        return f"{self.digits} [unreliable: {self.doubt}]" if self.doubt else self.digits
+
+    @property
+    def digits(self) -> str:
+        """Such as 5.369(12), for a text that states any doubt by itself."""
+        return value_with_error(self.value, self.error)
+
+    @property
+    def starred(self) -> str:
+        """For a narrow table, where a star stands for the doubt."""
+        return self.digits + "*" * bool(self.doubt)
 
     def as_json(self) -> dict[str, float | str | None]:
         """Returns `value`, `error`, `<part>_error` and, if in doubt, `unreliable`. NaN becomes None."""
@@ -55,10 +65,25 @@ class Notice:
     Attributes:
         code: A fixed word for scripts, such as `frozen` or `small_box`.
         message: The cause and the cure, in plain sentences.
+        doubt: The few words that mark the estimates it makes unreliable; None if it makes none so.
     """
 
     code: str
     message: str
+    doubt: str | None = None
+
+
+def first_doubt(notices: Iterable[Notice]) -> str | None:
+    """The doubt of the first notice that has one."""
+    return next((notice.doubt for notice in notices if notice.doubt), None)
+
+
+def without_repeats(notices: Iterable[Notice]) -> tuple[Notice, ...]:
+    """The first notice of each code."""
+    by_code: dict[str, Notice] = {}
+    for notice in notices:
+        by_code.setdefault(notice.code, notice)
+    return tuple(by_code.values())
 
 
 def from_parts(value: float, doubt: str | None = None, **parts: float) -> Estimate:

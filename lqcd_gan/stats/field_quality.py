@@ -9,6 +9,7 @@ import scipy
 from lqcd_gan.stats.autocorrelation import average
 from lqcd_gan.stats.charge_quality import distribution
 from lqcd_gan.stats.estimate import Estimate, Notice
+from lqcd_gan.stats.judged_timeline import JudgedTimeline
 from lqcd_gan.stats.resampling import derived
 from lqcd_gan.stats.results import Results
 from lqcd_gan.stats.timeline import Timeline
@@ -39,7 +40,8 @@ def _quantiles(values: np.ndarray, levels: list[float], timeline: Timeline) -> l
         return float(ordered[round(min(max(level, 0), 1) * (len(ordered) - 1))])
 
     errors = [np.nan_to_num(average((values <= at(p)).mean(1), timeline).mean.error) for p in levels]
-    return [Estimate(at(p), (at(p + d) - at(p - d)) / 2) for p, d in zip(levels, errors, strict=True)]
+    doubt = JudgedTimeline.of(timeline).doubt
+    return [Estimate(at(p), (at(p + d) - at(p - d)) / 2, doubt) for p, d in zip(levels, errors, strict=True)]
 
 
 def field_quality(fields: np.ndarray, spacing: float, timeline: Timeline | None = None) -> FieldQuality:
@@ -128,7 +130,10 @@ def field_faults(found: FieldQuality, real: FieldQuality, control: FieldQuality)
             any(map(misshapen, _SHAPE_NAMES)),
             f"Its q is not distributed as the real one, in: {', '.join(filter(misshapen, _SHAPE_NAMES))}.",
         ),
-        "bias": (not abs(pull("q2")) <= 3, f"Its ⟨Q²⟩ is {ours['q2']}, and the real one {theirs['q2']}."),
+        "bias": (
+            not abs(pull("q2")) <= 3,
+            f"Its ⟨Q²⟩ is {ours['q2'].digits}, and the real one {theirs['q2'].digits}.",
+        ),
         "peaks": (
             near.value < _PEAKS_LIMIT * real_near.value - 2 * combined_error("near_integer", control.results),
             f"{near.value:.0%} of its charges are near an integer, against a real {real_near.value:.0%}.",

@@ -69,7 +69,7 @@ def flow_scales(
         message = (
             f"The chain is too short for the autocorrelation of {short[0]}, whose error may be too small."
         )
-        notices.append(Notice("too_short", message))
+        notices.append(Notice("too_short", message, TOO_SHORT))
     return Results(estimates, tuple(notices))
 
 

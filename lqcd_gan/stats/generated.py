@@ -7,15 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from lqcd_gan.stats.autocorrelation import gamma_method
-from lqcd_gan.stats.estimate import Estimate, Notice, from_parts
+from lqcd_gan.stats.estimate import Estimate, Notice, first_doubt, from_parts
 from lqcd_gan.stats.resampling import jackknife
 from lqcd_gan.stats.results import Results
 
-_DOUBTS = {
-    "generator_failed": "generator failed its checks",
-    "generator_biased": "generator is biased",
-    "training_set": "training set is unreliable",
-}
+UNRELIABLE_TRAINING = "training set is unreliable"
 
 
 def generator_notices(
@@ -25,16 +21,23 @@ def generator_notices(
     notices = []
     if failures:
         message = " ".join(["The generator failed its checks against its training set.", *failures])
-        notices.append(Notice("generator_failed", message))
+        notices.append(Notice("generator_failed", message, "generator failed its checks"))
     if abs(generator_q2.value - training_q2.value) > training_q2.error:
         message = (
-            f"The generator is biased: its ⟨Q²⟩ is {generator_q2}, its training set's {training_q2}. The "
-            "error of χ includes the difference, but the training set itself gives the better result."
+            f"The generator is biased: its ⟨Q²⟩ is {generator_q2.digits}, its training set's "
+            f"{training_q2.digits}. The error of χ includes the difference, but the training set itself "
+            "gives the better result."
         )
-        notices.append(Notice("generator_biased", message))
+        notices.append(Notice("generator_biased", message, "generator is biased"))
     if training_warnings:
-        notices.append(Notice("training_set", "In the training set: " + " ".join(training_warnings)))
+        message = " ".join(["In the training set:", *training_warnings])
+        notices.append(Notice("training_set", message, UNRELIABLE_TRAINING))
     return tuple(notices)
+
+
+def generator_doubt(notices: Sequence[Notice]) -> str | None:
+    """The doubt that `generator_notices` cast on the samples. The last lies deepest."""
+    return first_doubt(reversed(notices))
 
 
 def generated_results(
@@ -60,7 +63,7 @@ def generated_results(
     """
     bias = generator_q2.value - training_q2.value
     notices = generator_notices(training_q2, generator_q2, training_warnings, failures)
-    doubt = _DOUBTS[notices[-1].code] if notices else None
+    doubt = generator_doubt(notices)
     naive = jackknife(lambda q2: q2, charge**2)
     q2 = from_parts(
         naive.value,
@@ -71,9 +74,9 @@ def generated_results(
     )
     estimates = {
         "q2": q2,
-        "q2_without_training_error": naive,
-        "training_q2": training_q2,
-        "tau_int": gamma_method(charge).tau_int,
+        "q2_without_training_error": naive.doubted(doubt),
+        "training_q2": training_q2.doubted(UNRELIABLE_TRAINING if training_warnings else None),
+        "tau_int": gamma_method(charge).tau_int.doubted(doubt),
     }
     return Results(estimates, notices)
 

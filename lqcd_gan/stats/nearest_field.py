@@ -66,10 +66,10 @@ def nearest_distance(fields: np.ndarray, others: np.ndarray | None = None) -> Es
             *np.unravel_index(np.argsort(-likeness, None)[:_SHORTLIST], likeness.shape), strict=True
         )
         turned = [
-            overlap(scipy.fft.rfftn(_oriented(field, orientations[turn])), allowed[k])
+            overlap(scipy.fft.rfftn(_oriented(field, orientations[turn])), int(allowed[k]))
             for turn, k in shortlist
         ]
-        return math.sqrt(max(0, 2 - 2 * max(*turned, *(overlap(spectrum, k) for k in allowed))))
+        return math.sqrt(max(0, 2 - 2 * max(*turned, *(overlap(spectrum, k) for k in allowed.tolist()))))
 
     mean = gamma_method(np.array(list(itertools.starmap(distance, enumerate(searched))))).mean
     # Within one set, two fields are often each other's nearest.

@@ -6,6 +6,23 @@ from lqcd_gan.errors import InputError
 
 NEAR_INTEGER = 0.2
 CHARGE_DEFINITIONS = ("raw", "rounded", "rescaled")
+_USUAL_SPACINGS = np.arange(700, 1101) / 1000
+_ROUGH_SPACINGS = np.arange(40, 111) / 100
+_BIN, _LARGEST_PEAK = 0.01, 100
+_CLEAR_PEAKS = 0.5  # the mean of cos(2πQ/Z): 1 for sharp peaks, 0 for none
+
+
+def clear_peak_spacing(charge: np.ndarray) -> float | None:
+    """The distance between the peaks of charges float[n], roughly; None if they show no clear peaks."""
+    counts = np.bincount(np.rint(np.minimum(np.abs(charge), _LARGEST_PEAK) / _BIN).astype(int))
+    bins = np.flatnonzero(counts)
+    sectors = bins * _BIN / _ROUGH_SPACINGS[:, None]
+    # The peak at zero fits any spacing. Its tail counts against a spacing, so noise cannot mimic peaks.
+    weights = counts[bins] * (sectors > 1 / 4)
+    scores = np.sum(weights * np.cos(2 * np.pi * sectors), axis=1)
+    # Half the spacing fits sharp peaks as well, so the larger of two near-equal fits wins.
+    best = np.argmax(scores * _ROUGH_SPACINGS**0.1)
+    return float(_ROUGH_SPACINGS[best]) if scores[best] > _CLEAR_PEAKS * weights[best].sum() else None
 
 
 def sector_spacing(charge: np.ndarray) -> float:
@@ -13,12 +30,15 @@ def sector_spacing(charge: np.ndarray) -> float:
 
     Lattice artefacts put it a little below 1. It is 1 if no charge lies outside the sector Q = 0.
     """
+    rough = clear_peak_spacing(charge) or 1.0
+    # The usual range must not hold half of a Z, so it moves down only for peaks that clearly lie below it.
+    unit = rough if rough < _USUAL_SPACINGS[0] else 1.0
     sizes, counts = np.unique(np.round(np.abs(charge), 3), return_counts=True)
     # The sector Q = 0 says nothing about Z, and would only pull it up.
-    sizes, counts = sizes[sizes > 0.5], counts[sizes > 0.5]
+    sizes, counts = sizes[sizes > unit / 2], counts[sizes > unit / 2]
     if not sizes.size:
         return 1.0
-    candidates = np.arange(700, 1101) / 1000
+    candidates = np.round(unit * _USUAL_SPACINGS, 3)
     misfits = [counts @ (sizes / z - np.rint(sizes / z)) ** 2 for z in candidates]
     return float(candidates[np.argmin(misfits)])
 

@@ -23,3 +23,10 @@ def susceptibility(q2: Estimate, lattice: Sequence[int], scale: Scale | None) ->
         estimates["chi_quarter_mev"] = with_scale(chi.power(0.25), inverse_spacing_mev)
         estimates["r0_4_chi"] = with_scale(chi, scale.r0.power(4))
     return estimates
+
+
+def susceptibility_limits(q2_limit: float, lattice: Sequence[int], scale: Scale | None) -> dict[str, float]:
+    """Turns an upper limit on ⟨Q²⟩ into `chi_upper_limit` and so on, at the scale's central value."""
+    estimates = susceptibility(Estimate(q2_limit, 0.0), lattice, scale)
+    names = ("chi", "chi_quarter_mev" if scale else "chi_quarter")
+    return {f"{name}_upper_limit": limit.value for name in names if (limit := estimates[name])}

@@ -8,10 +8,11 @@ import numpy as np
 from lqcd_gan import stats
 from lqcd_gan.errors import InputError
 from lqcd_gan.stats import Estimate, Notice, Results
+from lqcd_gan.stats.sectors import CHARGE_DEFINITIONS
 from lqcd_gan.stats.spacing import NECCO_SOMMER_RANGE
 from lqcd_gan.workflows.charges import Charges
-from lqcd_gan.workflows.ensemble_checks import UNSETTLED, describe, equilibrium_notices, short_flow_notice
-from lqcd_gan.workflows.model_summary import q2_of
+from lqcd_gan.workflows.ensemble_checks import describe, judged, polyakov_modulus, short_flow_notice
+from lqcd_gan.workflows.model_summary import generator_q2_of, training_q2_of
 from lqcd_gan.workflows.scale import flow_scales
 
 _SIZES_IN_SCAN = 8
@@ -29,28 +30,24 @@ def analyze(charges: Charges, definition: str = "raw") -> Results:
         raise InputError(
             f"the error of generated charges is known for raw Q only; leave out --charge={definition}"
         )
-    run = charges.run
+    charges, run = judged(charges), charges.run
     history, description = stats.define_charge(
         run.charge[charges.rows] if run else charges.charge[:, None], definition
     )
-    results = susceptibility(dataclasses.replace(charges, charge=history[:, -1]))
+    results = _susceptibility(dataclasses.replace(charges, charge=history[:, -1]))
     if charges.provenance:
         results |= Results(facts={"copy_correlation": charges.provenance.generator.copy_correlation})
-    if short_flow := short_flow_notice(charges):
-        results = Results(notices=(short_flow,)) | results.doubted("flow too short")
-    unsettled = equilibrium_notices(charges)
-    if unsettled and not results["q2"].doubt:
-        results = results.doubted(UNSETTLED)
+    else:
+        results |= _by_other_definitions(charges, definition, results["q2"])
     if run:
-        results |= _along_the_flow(charges, history, results["q2"], bool(unsettled))
+        results |= _along_the_flow(charges, history, results)
     facts = {**describe(charges), "flow_time": charges.flow_time, "charge": description}
-    context = Results(notices=(*unsettled, *charges.notices))
-    return Results(facts=facts) | results | context | _scale(charges)
+    return Results(facts=facts) | results | Results(notices=charges.notices) | _scale(charges)
 
 
 def by_sample_size(charges: Charges) -> dict[int, Results]:
     """The susceptibility from the first few, up to all, of the charges, taken evenly from the chains."""
-    total = len(charges.charge)
+    charges, total = judged(charges), len(charges.charge)
     row = charges.provenance.generator.row_length if charges.provenance else 1
     smallest = min(total, max(_SMALLEST_SIZE_IN_SCAN, row, total // 64))
     sizes = np.unique(np.rint(np.geomspace(smallest, total, _SIZES_IN_SCAN)).astype(int))
@@ -59,20 +56,29 @@ def by_sample_size(charges: Charges) -> dict[int, Results]:
 
 def susceptibility(charges: Charges) -> Results:
     """⟨Q²⟩ and χ alone, with the errors that befit Monte Carlo or generated charges."""
+    return _susceptibility(judged(charges))
+
+
+def _susceptibility(charges: Charges) -> Results:
     if origin := charges.provenance:
         generator = origin.generator
         results = stats.generated_results(
             charges.charge,
-            training_q2=q2_of(origin.training),
-            generator_q2=q2_of(generator),
+            training_q2=training_q2_of(origin.training),
+            generator_q2=generator_q2_of(origin.training, generator),
             scatter=generator.row_scatter * math.sqrt(generator.row_length),
             training_warnings=origin.training.warnings,
             failures=generator.failures,
         )
     else:
         results = stats.charge_results(charges.charge, charges.timeline)
+    if short_flow := short_flow_notice(charges):
+        facts = {name: fact for name, fact in results.facts.items() if name != "q2_upper_limit"}
+        results = Results(results.estimates, (short_flow, *results.notices), facts).doubted(short_flow.doubt)
     if charges.lattice is None:
         return results
+    if limit := results.facts.get("q2_upper_limit"):
+        results |= Results(facts=stats.susceptibility_limits(limit, charges.lattice, charges.scale))
     estimates = stats.susceptibility(results["q2"], charges.lattice, charges.scale)
     if charges.other_group:  # r0 in fm is SU(3)'s
         estimates.pop("r0_4_chi", None)
@@ -88,34 +94,51 @@ def susceptibility(charges: Charges) -> Results:
     return results
 
 
-def _along_the_flow(charges: Charges, history: np.ndarray, final: Estimate, unsettled: bool) -> Results:
+def _q2_like(final: Estimate, charge: np.ndarray, timeline: stats.Timeline) -> Estimate:
+    """⟨Q²⟩ of other charges of the same fields. It shares the doubt of `final`, and any lack of an error."""
+    q2 = stats.average(charge**2, timeline).mean.doubted(final.doubt)
+    return dataclasses.replace(q2, error=math.nan) if math.isnan(final.error) else q2
+
+
+def _quarter(q2: Estimate, charges: Charges) -> tuple[str, Estimate | None]:
+    """The name and the value of χ^¼, in MeV if there is a scale."""
+    assert charges.lattice is not None
+    name = "chi_quarter_mev" if charges.scale else "chi_quarter"
+    return name, stats.susceptibility(q2, charges.lattice, charges.scale)[name]
+
+
+def _by_other_definitions(charges: Charges, chosen: str, final: Estimate) -> Results:
+    """χ^¼ with the other values of Q. They differ by a lattice artefact, which no error includes."""
+    if charges.lattice is None:
+        return Results()
+    estimates = {}
+    for definition in CHARGE_DEFINITIONS:
+        if definition != chosen:
+            charge = stats.define_charge(charges.charge[:, None], definition)[0][:, 0]
+            name, estimate = _quarter(_q2_like(final, charge, charges.timeline), charges)
+            estimates[f"{name}_{definition}"] = estimate
+    return Results(estimates)
+
+
+def _along_the_flow(charges: Charges, history: np.ndarray, at_end: Results) -> Results:
     """What only a run gives, from the plaquette to t0. Doubts about the final charge apply to all Q."""
-    run, timeline = charges.run, charges.timeline
+    run, timeline, final = charges.run, charges.timeline, at_end["q2"]
     assert run is not None
     times, energy = run.flow_times, run.energy[charges.rows]
-    scales = flow_scales(charges, ["t0"]).doubted(UNSETTLED if unsettled else None)
+    scales = flow_scales(charges, ["t0"])
     at_t0 = stats.topology_at_t0(times, energy, history, timeline, math.prod(run.lattice), run.colors)
-    frozen, doubt = math.isnan(final.error), final.doubt
-    at_t0 = (
-        Results(dict.fromkeys(at_t0.estimates))
-        if frozen or not scales.estimates["t0"]
-        else at_t0.doubted(doubt)
-    )
+    t0, chi = scales.estimates["t0"], at_end.estimates["chi"]
+    at_t0 = at_t0.doubted(chi.doubt or t0.doubt) if t0 and chi else Results(dict.fromkeys(at_t0.estimates))
     rows = {}
     for time, charge, t2e in zip(times, history.T, stats.energy_curve(times, energy, timeline), strict=True):
-        q2 = stats.average(charge**2, timeline).mean.doubted(doubt)
-        q2 = dataclasses.replace(q2, error=math.nan) if frozen else q2
-        name = "chi_quarter_mev" if charges.scale else "chi_quarter"
-        rows[float(time)] = {
-            "t2_e": t2e,
-            "q2": q2,
-            name: stats.susceptibility(q2, run.lattice, charges.scale)[name],
-        }
+        q2 = _q2_like(final, charge, timeline)
+        name, quarter = _quarter(q2, charges)
+        rows[float(time)] = {"t2_e": t2e, "q2": q2, name: quarter}
     unflowed = {"plaquette": run.plaquette[charges.rows]}
     if "polyakov" in run.saved:
-        unflowed["polyakov"] = abs(run.polyakov(charges.rows).astype(complex))
+        unflowed["polyakov"] = polyakov_modulus(charges)
     means = Results({name: stats.average(values, timeline).mean for name, values in unflowed.items()})
-    return scales | at_t0 | means.doubted(UNSETTLED if unsettled else None) | Results(by_flow_time=rows)
+    return scales | at_t0 | means | Results(by_flow_time=rows)
 
 
 def _scale(charges: Charges) -> Results:

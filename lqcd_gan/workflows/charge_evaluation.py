@@ -8,7 +8,7 @@ from lqcd_gan.report import charge_figures, page
 from lqcd_gan.report.comparison import Comparison
 from lqcd_gan.workflows.charges import Charges
 from lqcd_gan.workflows.model_checks import CHARGES_DRAWN, measure_charges
-from lqcd_gan.workflows.model_summary import q2_of
+from lqcd_gan.workflows.model_summary import training_q2_of
 from lqcd_gan.workflows.sampler import Sampler, take
 
 
@@ -27,7 +27,7 @@ class ChargeEvaluation:
         known, held_out = self._sampler.info.training, self._held_out
         spacing = known.sector_spacing
         # The model keeps its training charges without their chains, so only ⟨Q²⟩ has a true error.
-        training = stats.Results({"q2": q2_of(known)}, facts={"n": known.size})
+        training = stats.Results({"q2": training_q2_of(known)}, facts={"n": known.size})
         yardstick = stats.distribution(self._training, spacing) | training
         held_out_size = stats.average(held_out.charge**2, held_out.timeline).effective_size.value
         sizes = known.size / (2 * known.tau_int_q2), held_out_size

@@ -1,13 +1,13 @@
-"""What every analysis says first: which ensemble this is, and whether it is in equilibrium."""
+"""What every analysis says first: which ensemble this is, and how far it can be trusted."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 
-from lqcd_gan import stats
+from lqcd_gan import io, stats
+from lqcd_gan.stats.equilibrium import UNSETTLED
 from lqcd_gan.workflows.charges import Charges
-
-UNSETTLED = "not in equilibrium"
 
 
 def describe(charges: Charges) -> dict[str, Any]:
@@ -41,30 +41,45 @@ def short_flow_notice(charges: Charges) -> stats.Notice | None:
         f"At flow time {charges.flow_time:g} the field is too rough for Q to count its topology, so χ is "
         "wrong. Rerun with a --flow_time of about twice t0."
     )
-    return stats.Notice("short_flow", message)
+    return stats.Notice("short_flow", message, "flow too short")
 
 
-def equilibrium_notices(charges: Charges) -> tuple[stats.Notice, ...]:
-    """Signs, from a run's thermalisation, plaquette and flowed energy, that it is not in equilibrium."""
-    run, timeline = charges.run, charges.timeline
-    if run is None:
-        return ()
-    notices = []
+def judged(charges: Charges) -> Charges:
+    """The charges on a timeline that carries the ensemble's slowest mode and doubts into every average.
+
+    Generated charges are returned as they are: their doubts are in their provenance.
+    """
+    if charges.provenance:
+        return charges
+    evidence = {f"the column {name}": values for name, values in charges.evidence.items()}
+    known = [notice for notice in charges.notices if notice.doubt]
+    if run := charges.run:
+        evidence |= {
+            "the plaquette": run.plaquette[charges.rows],
+            "the flowed E": run.energy[charges.rows, -1],
+        }
+        if "polyakov" in run.saved:
+            evidence["the Polyakov loop"] = polyakov_modulus(charges)
+        known += _thermalization_notices(run)
+    timeline = stats.judge(charges.charge, charges.timeline, evidence, known, not short_flow_notice(charges))
+    return dataclasses.replace(charges, timeline=timeline)
+
+
+def doubts_of(charges: Charges) -> tuple[stats.Notice, ...]:
+    """The reasons to distrust every number from charges that have been `judged`."""
+    return stats.JudgedTimeline.of(charges.timeline).notices
+
+
+def polyakov_modulus(charges: Charges) -> np.ndarray:
+    """float[n], for a run that saved the loop. Its phase changes no other observable."""
+    assert charges.run is not None
+    return np.abs(charges.run.polyakov(charges.rows).astype(complex))
+
+
+def _thermalization_notices(run: io.Run) -> list[stats.Notice]:
+    messages = []
     if failed := [record for record in run.thermalization if record.problem]:
-        chains = ", ".join(str(record.chain) for record in failed)
-        notices.append(stats.Notice("not_thermalised", f"Chain {chains}: {failed[0].problem}"))
+        messages.append(f"Chain {', '.join(str(record.chain) for record in failed)}: {failed[0].problem}")
     if lost := run.chains_without_thermalization():
-        message = f"Chain {lost[0]} has lost the record of its thermalisation; restore it from a copy."
-        notices.append(stats.Notice("not_thermalised", message))
-    observables = {"the plaquette": run.plaquette[charges.rows], "the flowed E": run.energy[charges.rows, -1]}
-    if disagreement := stats.disagreement_notice(observables, timeline):
-        notices.append(disagreement)
-    for name, values in observables.items():
-        if stats.drifts(np.split(values, np.cumsum(timeline.lengths)[:-1])):
-            message = (
-                f"The mean of {name} drifts between the first and the second half of the measurements. They "
-                "began before equilibrium, or come from different ensembles."
-            )
-            notices.append(stats.Notice("drift", message))
-            break
-    return tuple(notices)
+        messages.append(f"Chain {lost[0]} has lost the record of its thermalisation; restore it from a copy.")
+    return [stats.Notice("not_thermalised", " ".join(messages), UNSETTLED)] if messages else []

@@ -1,6 +1,7 @@
 """Judges a model against Monte Carlo data that it has not seen."""
 
 import dataclasses
+from collections.abc import Mapping
 from pathlib import Path
 
 import jax
@@ -13,11 +14,14 @@ from lqcd_gan.report.canvas import Plot
 from lqcd_gan.report.comparison import Comparison
 from lqcd_gan.workflows.charge_evaluation import ChargeEvaluation
 from lqcd_gan.workflows.charges import Charges, require_same_ensemble
+from lqcd_gan.workflows.ensemble_checks import judged, short_flow_notice
 from lqcd_gan.workflows.field_evaluation import FieldEvaluation
 from lqcd_gan.workflows.held_out import seen_in_training
-from lqcd_gan.workflows.model_summary import model_warnings
+from lqcd_gan.workflows.model_summary import model_warnings, training_q2_of
 from lqcd_gan.workflows.page_files import write_page
 from lqcd_gan.workflows.sampler import Sampler
+
+_FROM_TRAINING = ("training", "generator", "resampling")  # the other columns come from the held-out data
 
 
 def evaluate(
@@ -32,12 +36,12 @@ def evaluate(
         out: A folder for the report and its figures; None for no report.
         training_run: The run that a model of densities was trained on, if it is not that of `charges`.
     """
-    judged = Evaluation(model, charges, seed, training_run)
+    evaluation = Evaluation(model, charges, seed, training_run)
     if out is not None:
-        table = page.Section.comparing("Against held-out data", judged.comparison)
-        losses = page.Section("Training", plots=[judged.loss_plot()])
-        write_page("Evaluation of a generator", [], [table, *judged.measured.sections(), losses], out)
-    return judged.comparison
+        table = page.Section.comparing("Against held-out data", evaluation.comparison)
+        losses = page.Section("Training", plots=[evaluation.loss_plot()])
+        write_page("Evaluation of a generator", [], [table, *evaluation.measured.sections(), losses], out)
+    return evaluation.comparison
 
 
 class Evaluation:
@@ -54,7 +58,7 @@ class Evaluation:
         self.measured: ChargeEvaluation | FieldEvaluation
         if self._sampler.makes_fields:
             self.measured = FieldEvaluation(
-                key, self._sampler, held_out, _trained_on(saved, training_run or charges)
+                key, self._sampler, held_out, _trained_on(saved, judged(training_run or charges))
             )
         elif training_run is not None:
             raise InputError(f"{model} holds its training charges itself; leave out --training")
@@ -63,13 +67,29 @@ class Evaluation:
                 key, self._sampler, held_out, saved.arrays[TRAINING_CHARGES], saved.arrays[TRAINING_ROWS]
             )
         self.comparison = dataclasses.replace(
-            self.measured.comparison(),
+            _with_doubts(self.measured.comparison(), saved.info, held_out),
             left_out=len(charges.charge) - len(held_out.charge),
-            warnings=model_warnings(saved.info.training, saved.info.generator),
         )
 
     def loss_plot(self) -> Plot:
         return model_figures.losses(self._saved.losses, self._sampler.steps_per_epoch)
+
+
+def _with_doubts(comparison: Comparison, info: io.ModelInfo, held_out: Charges) -> Comparison:
+    """Marks each column with the doubt about the data that it was made from, and gives the reasons."""
+    notices = stats.charge_results(held_out.charge, held_out.timeline).notices
+    notices += tuple(filter(None, [short_flow_notice(held_out)]))
+    learned, unseen = training_q2_of(info.training).doubt, stats.first_doubt(notices)
+
+    def marked(columns: Mapping[str, stats.Results]) -> dict[str, stats.Results]:
+        return {
+            name: each.doubted(learned if name in _FROM_TRAINING else unseen)
+            for name, each in columns.items()
+        }
+
+    warnings = model_warnings(info.training, info.generator)
+    warnings += [f"In the held-out data: {notice.message}" for notice in notices]
+    return Comparison(marked(comparison.references), marked(comparison.candidates), warnings=warnings)
 
 
 def _trained_on(saved: io.Model, source: Charges) -> Charges:
@@ -86,7 +106,7 @@ def _held_out(model: Path, saved: io.Model, charges: Charges) -> Charges:
     if charges.provenance:
         raise InputError(f"{charges.path} is generated; give Monte Carlo data that {model} has not seen")
     require_same_ensemble(model, saved.info.training, charges)
-    held_out = charges.select(
+    held_out = judged(charges).select(
         ~seen_in_training(charges.charge, charges.timeline, saved.arrays[TRAINING_CHARGES])
     )
     if len(held_out.charge) < gan.MIN_CHARGES:
@@ -96,4 +116,4 @@ def _held_out(model: Path, saved: io.Model, charges: Charges) -> Charges:
         )
     if frozen := stats.frozen_notice(held_out.charge, held_out.timeline):
         raise InputError(f"{charges.path} cannot judge a model. {frozen.message}")
-    return held_out
+    return judged(held_out)

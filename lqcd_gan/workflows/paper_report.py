@@ -16,6 +16,7 @@ from lqcd_gan.report.scale_figures import scale_plots
 from lqcd_gan.workflows import reporting
 from lqcd_gan.workflows.analysis import analyze, susceptibility
 from lqcd_gan.workflows.charges import Charges
+from lqcd_gan.workflows.ensemble_checks import judged
 from lqcd_gan.workflows.evaluation import Evaluation
 from lqcd_gan.workflows.field_evaluation import FieldEvaluation
 from lqcd_gan.workflows.page_files import write_page
@@ -35,7 +36,7 @@ def write_report(
     out: Path,
 ) -> reporting.Report:
     """Writes `out`/report.html and its figures. A stage in `failures` is left out, and the page says why."""
-    spacing_fm = _spacing_fm(charges)
+    charges, spacing_fm = judged(charges), _spacing_fm(charges)
     drawn = {
         stage: stage.draw(count)
         for stage in stages.trainings()
@@ -163,15 +164,15 @@ def _evaluations(
             continue
         title = f"The {stage.config.target} generator against held-out data, recipe '{recipe}'"
         try:
-            judged = Evaluation(stage.folder, charges, stage.config.seed)
+            evaluation = Evaluation(stage.folder, charges, stage.config.seed)
         except InputError as error:  # frozen charges can judge no model
             yield page.Section(title, remarks=[str(error)])
             continue
         plots = []
-        if isinstance(judged.measured, FieldEvaluation):
-            yield from _field_sections(recipe, judged.measured, judged.loss_plot())
-            plots = [plot.variant(recipe) for plot in judged.measured.physics_plots()]
-        yield page.Section.comparing(title, judged.comparison, plots)
+        if isinstance(evaluation.measured, FieldEvaluation):
+            yield from _field_sections(recipe, evaluation.measured, evaluation.loss_plot())
+            plots = [plot.variant(recipe) for plot in evaluation.measured.physics_plots()]
+        yield page.Section.comparing(title, evaluation.comparison, plots)
 
 
 def _field_sections(recipe: str, fields: FieldEvaluation, losses: Plot) -> list[page.Section]:

@@ -14,6 +14,7 @@ from lqcd_gan.stats import Results
 from lqcd_gan.stats.sectors import NEAR_INTEGER
 from lqcd_gan.workflows.analysis import analyze, by_sample_size
 from lqcd_gan.workflows.charges import Charges, require_same_ensemble
+from lqcd_gan.workflows.ensemble_checks import judged
 from lqcd_gan.workflows.page_files import write_figures, write_page
 from lqcd_gan.workflows.scale import Scales, set_scale
 
@@ -47,7 +48,7 @@ def write_report(charges: Charges, out: Path, generated: Charges | None = None) 
         out: A folder. An earlier report in it is replaced; no other file is.
         generated: Generated charges to set beside the Monte Carlo ones.
     """
-    real = None if charges.provenance else charges
+    real = None if charges.provenance else judged(charges)
     if generated is not None:
         _check_comparable(charges, generated)
     elif real is None:
@@ -61,7 +62,7 @@ def write_report(charges: Charges, out: Path, generated: Charges | None = None) 
     if real and monte_carlo:
         sections.insert(0, page.Section("Monte Carlo", "", monte_carlo, _chain_plots(real, monte_carlo)))
     if generated and sampled:
-        quality = sampled | _near_integers(real, generated) if real else sampled
+        quality = sampled | _near_integers(real, generated, sampled["q2"].doubt) if real else sampled
         sections.append(page.Section("Generator", _GENERATOR_TEXT, quality))
     if real and real.run and monte_carlo:
         sections.append(_scale_section(set_scale(real), monte_carlo))
@@ -130,13 +131,14 @@ def sample_of(charges: Charges) -> charge_figures.Sample:
     return charge_figures.Sample.along(charges.charge, charges.timeline)
 
 
-def _near_integers(real: Charges, generated: Charges) -> Results:
-    """Whether the generator has learned the topological sectors."""
+def _near_integers(real: Charges, generated: Charges, doubt: str | None) -> Results:
+    """Whether the generator, of which there may be a `doubt`, has learned the topological sectors."""
     spacing = stats.sector_spacing(real.charge)
     shares = {
         name: stats.distribution(charges.charge, spacing, charges.timeline)["near_integer"]
         for name, charges in (("near_integer", real), ("near_integer_generated", generated))
     }
+    shares["near_integer_generated"] = shares["near_integer_generated"].doubted(doubt)
     return Results(shares, facts={"sector_spacing": spacing})
 
 

@@ -7,7 +7,7 @@ from lqcd_gan import definitions, stats
 from lqcd_gan.errors import InputError
 from lqcd_gan.stats import Notice, Results
 from lqcd_gan.workflows.charges import Charges
-from lqcd_gan.workflows.ensemble_checks import UNSETTLED, describe, equilibrium_notices, short_flow_notice
+from lqcd_gan.workflows.ensemble_checks import describe, doubts_of, judged
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +40,7 @@ def flow_scales(charges: Charges, names: Sequence[str]) -> stats.Results:
 
 def set_scale(charges: Charges) -> Scales:
     """Finds every scale that a run's data allows. Notices say what each of the others needs."""
+    charges = judged(charges)
     run, timeline = charges.run, charges.timeline
     if run is None:
         raise InputError(
@@ -62,7 +63,7 @@ def set_scale(charges: Charges) -> Scales:
                 "includes them."
             )
             results |= Results(notices=(Notice("other_artefacts", message),))
-    results = _with_ensemble_doubts(results, charges)
+    results = Results(notices=doubts_of(charges)) | results
 
     if formula := stats.choose_scale(charges.beta):
         results |= Results({"r0_necco_sommer": formula.r0, "spacing_fm_necco_sommer": formula.spacing_fm})
@@ -75,14 +76,3 @@ def set_scale(charges: Charges) -> Scales:
         dict(zip(run.flow_times.tolist(), curve, strict=True)),
         potential.points,
     )
-
-
-def _with_ensemble_doubts(results: Results, charges: Charges) -> Results:
-    if unsettled := equilibrium_notices(charges):
-        return results.doubted(UNSETTLED) | Results(notices=unsettled)
-    if stats.frozen_notice(charges.charge, charges.timeline) and not short_flow_notice(charges):
-        message = (
-            "The charge is frozen, so these are the scales of one topological sector, not of the vacuum."
-        )
-        return results.doubted("frozen charge") | Results(notices=(Notice("frozen", message),))
-    return results

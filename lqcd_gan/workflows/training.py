@@ -23,6 +23,7 @@ from lqcd_gan.io.storage import package_versions, writer_lock
 from lqcd_gan.workflows import cluster
 from lqcd_gan.workflows.charges import Charges
 from lqcd_gan.workflows.checkpoints import checkpoints
+from lqcd_gan.workflows.ensemble_checks import judged
 from lqcd_gan.workflows.model_checks import check_generator, is_stuck
 from lqcd_gan.workflows.progress import progress_bar
 from lqcd_gan.workflows.resuming import require_same_flags
@@ -72,6 +73,7 @@ def train(charges: Charges, out: Path, config: TrainConfig) -> io.ModelInfo:
         TrainingFailed: If training diverges.
         Interrupted: After saving, on Ctrl-C or SIGTERM.
     """
+    charges = judged(charges)
     training_set = describe_training_set(charges)
     keys = _Keys(*jax.random.split(jax.random.key(config.seed), len(_Keys._fields)))
     examples = gather_examples(keys.rows, charges, config)

@@ -11,7 +11,7 @@ import numpy as np
 from lqcd_gan import gan, io, stats
 from lqcd_gan.errors import InputError
 from lqcd_gan.workflows.charges import Charges
-from lqcd_gan.workflows.ensemble_checks import equilibrium_notices, short_flow_notice
+from lqcd_gan.workflows.ensemble_checks import judged, short_flow_notice
 from lqcd_gan.workflows.training_config import TrainConfig
 
 _PEAKED = 0.75  # the share near an integer; a smooth distribution has 0.4
@@ -62,15 +62,14 @@ def describe_training_set(charges: Charges) -> io.TrainingSet:
         raise InputError(
             f"{path} holds {len(charge)} charges, and training needs at least {gan.MIN_CHARGES}; measure more"
         )
-    results = stats.charge_results(charge, timeline)
+    results = stats.charge_results(charge, judged(charges).timeline)
     q2, tau_int, tau_int_q2 = (results.estimates[name] for name in ("q2", "tau_int", "tau_int_q2"))
     warnings = [notice.message for notice in results.notices]
     if q2 is None or tau_int is None or tau_int_q2 is None or not math.isfinite(q2.error):
         reason = warnings[0] if warnings else "Q² never changes; check the data."
         raise InputError(f"{path} cannot be trained on, as its ⟨Q²⟩ has no error. {reason}")
-    warnings += [
-        notice.message for notice in (*equilibrium_notices(charges), short_flow_notice(charges)) if notice
-    ]
+    if short_flow := short_flow_notice(charges):
+        warnings.append(short_flow.message)
     spacing = stats.sector_spacing(charge)
     given_scale = None if charges.spacing_fm is None else charges.scale
     identity = np.stack([charge, timeline.chain, timeline.slot]).astype("<f8")

@@ -59,14 +59,16 @@ def test_derived_quantity_agrees_with_pyerrors():
 
 def test_real_slow_charges(reference):
     charge = np.loadtxt(reference / "public" / "topc_beta6_2_t10.dat")
-    results = stats.charge_results(charge, stats.Timeline.regular([len(charge)]))
-    published = {"q": (-1.43, 1.82), "q2": (36.8, 11.8)}
-    for name, numbers in published.items():
-        assert (results[name].value, results[name].error) == pytest.approx(numbers, rel=0.004)
-    assert [
-        round(x) for name in ("tau_int", "tau_int_q2") for x in (results[name].value, results[name].error)
-    ] == [24, 10, 13, 5]
-    assert results["q2"].error == pytest.approx(analysed(oracle([charge**2])).dvalue)
+    timeline = stats.Timeline.regular([len(charge)])
+    results, plain = stats.charge_results(charge, timeline), {}
+    for name, values, published in (("q", charge, (-1.43, 1.82)), ("q2", charge**2, (36.8, 11.8))):
+        plain[name] = stats.average(values, stats.JudgedTimeline.of(timeline))  # knows of no slow mode
+        assert (plain[name].mean.value, plain[name].mean.error) == pytest.approx(published, rel=0.004)
+        # Both windows close before the slowest mode has decayed, so its tail is added.
+        assert results[name].value == plain[name].mean.value and results[name].error > published[1]
+    taus = [each.tau_int for each in plain.values()]
+    assert [round(x) for tau in taus for x in (tau.value, tau.error)] == [24, 10, 13, 5]
+    assert plain["q2"].mean.error == pytest.approx(analysed(oracle([charge**2])).dvalue)
     assert results["q2"].doubt == "chain too short"
 
 

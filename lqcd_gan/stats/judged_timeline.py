@@ -1,0 +1,37 @@
+"""A timeline that carries what is known of its ensemble into every average along it."""
+
+import dataclasses
+
+import numpy as np
+
+from lqcd_gan.stats.estimate import Notice, first_doubt
+from lqcd_gan.stats.slow_modes import SlowMode
+from lqcd_gan.stats.timeline import Timeline
+
+
+@dataclasses.dataclass(frozen=True)
+class JudgedTimeline(Timeline):
+    """Every error along it allows for the tail of `slowest`, and every estimate is marked with `doubt`.
+
+    Attributes:
+        slowest: The slowest mode seen in any observable of the ensemble.
+        notices: The reasons to distrust the ensemble as a whole, gravest first.
+    """
+
+    slowest: SlowMode = dataclasses.field(default_factory=SlowMode)
+    notices: tuple[Notice, ...] = ()
+
+    @classmethod
+    def of(cls, timeline: Timeline) -> "JudgedTimeline":
+        """`timeline` itself if it has been judged; otherwise one that knows of no slow mode and no doubt."""
+        return timeline if isinstance(timeline, cls) else cls(timeline.chain, timeline.slot)
+
+    @property
+    def doubt(self) -> str | None:
+        """The gravest reason to distrust the ensemble, in a few words."""
+        return first_doubt(self.notices)
+
+    def select(self, keep: np.ndarray) -> "JudgedTimeline":
+        """A part of an ensemble inherits what is known of the whole."""
+        part = super().select(keep)
+        return dataclasses.replace(self, chain=part.chain, slot=part.slot)
