@@ -3,6 +3,7 @@
 import numpy as np
 
 from lqcd_gan.errors import InputError
+from lqcd_gan.stats.estimate import Notice
 
 NEAR_INTEGER = 0.2
 CHARGE_DEFINITIONS = ("raw", "rounded", "rescaled")
@@ -41,6 +42,17 @@ def sector_spacing(charge: np.ndarray) -> float:
     candidates = np.round(unit * _USUAL_SPACINGS, 3)
     misfits = [counts @ (sizes / z - np.rint(sizes / z)) ** 2 for z in candidates]
     return float(candidates[np.argmin(misfits)])
+
+
+def no_peaks_notice(charge: np.ndarray) -> Notice | None:
+    """Says if charges float[n] lack the peaks that a Z could be fitted to."""
+    if np.abs(charge).max() < 0.5 or clear_peak_spacing(charge):
+        return None
+    message = (
+        "The charges show no clear peaks, so the fitted Z, and with it round(Q/Z), is arbitrary. Use "
+        "--charge=raw, or flow for longer."
+    )
+    return Notice("no_peaks", message, "no clear peaks")
 
 
 def near_integer(charge: np.ndarray, spacing: float) -> np.ndarray:

@@ -31,7 +31,7 @@ def charge_results(charge: np.ndarray, timeline: Timeline) -> Results:
     if visits:
         # A limit cannot carry a doubt, so none is given where there is another.
         facts = {} if notices else {"q2_upper_limit": upper_limit(second.mean.value, visits)}
-        notices += (_rare_notice(visits, bool(facts)),)
+        notices += (_rare_notice(visits),)
     estimates: dict[str, Estimate | None] = {
         "q": first.mean,
         "q2": second.mean,
@@ -54,12 +54,10 @@ def b2_from_moments(moments: np.ndarray) -> np.ndarray:
     return -(q4 - 3 * q2**2) / (12 * q2)
 
 
-def _rare_notice(visits: int, has_limit: bool) -> Notice:
+def _rare_notice(visits: int) -> Notice:
     message = (
         f"The charge leaves zero only {visits} time(s), and returns quickly. With so few visits, χ may lie "
-        "several errors above its estimate. Run for longer"
-    )
-    message += (
-        f", or quote the upper limit, which holds at {LIMIT_CONFIDENCE:.0%} confidence." if has_limit else "."
+        f"several errors above its estimate; run for longer. An upper limit, at {LIMIT_CONFIDENCE:.0%} "
+        "confidence, is given unless another warning puts it in doubt."
     )
     return Notice("rare", message, "few visits to Q ≠ 0")

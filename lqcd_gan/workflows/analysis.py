@@ -8,7 +8,7 @@ import numpy as np
 from lqcd_gan import stats
 from lqcd_gan.errors import InputError
 from lqcd_gan.stats import Estimate, Notice, Results
-from lqcd_gan.stats.sectors import CHARGE_DEFINITIONS
+from lqcd_gan.stats.sectors import CHARGE_DEFINITIONS, no_peaks_notice
 from lqcd_gan.stats.spacing import NECCO_SOMMER_RANGE
 from lqcd_gan.workflows.charges import Charges
 from lqcd_gan.workflows.ensemble_checks import describe, judged, polyakov_modulus, short_flow_notice
@@ -38,7 +38,10 @@ def analyze(charges: Charges, definition: str = "raw") -> Results:
     if charges.provenance:
         results |= Results(facts={"copy_correlation": charges.provenance.generator.copy_correlation})
     else:
-        results |= _by_other_definitions(charges, definition, results["q2"])
+        others = _by_other_definitions(charges, definition, results["q2"])
+        if definition == "rescaled" and (no_peaks := no_peaks_notice(charges.charge)):
+            results = _distrusted(results, no_peaks)
+        results |= others
     if run:
         results |= _along_the_flow(charges, history, results)
     facts = {**describe(charges), "flow_time": charges.flow_time, "charge": description}
@@ -73,8 +76,7 @@ def _susceptibility(charges: Charges) -> Results:
     else:
         results = stats.charge_results(charges.charge, charges.timeline)
     if short_flow := short_flow_notice(charges):
-        facts = {name: fact for name, fact in results.facts.items() if name != "q2_upper_limit"}
-        results = Results(results.estimates, (short_flow, *results.notices), facts).doubted(short_flow.doubt)
+        results = _distrusted(results, short_flow)
     if charges.lattice is None:
         return results
     if limit := results.facts.get("q2_upper_limit"):
@@ -92,6 +94,12 @@ def _susceptibility(charges: Charges) -> Results:
             {"chi_quarter_mev_without_training_error": quarter and dataclasses.replace(quarter, parts=())}
         )
     return results
+
+
+def _distrusted(results: Results, notice: Notice) -> Results:
+    """Puts a doubt about the charge before all others. Upper limits go, as they cannot be marked."""
+    facts = {name: fact for name, fact in results.facts.items() if not name.endswith("upper_limit")}
+    return Results(results.estimates, (notice, *results.notices), facts).doubted(notice.doubt)
 
 
 def _q2_like(final: Estimate, charge: np.ndarray, timeline: stats.Timeline) -> Estimate:
@@ -116,7 +124,8 @@ def _by_other_definitions(charges: Charges, chosen: str, final: Estimate) -> Res
         if definition != chosen:
             charge = stats.define_charge(charges.charge[:, None], definition)[0][:, 0]
             name, estimate = _quarter(_q2_like(final, charge, charges.timeline), charges)
-            estimates[f"{name}_{definition}"] = estimate
+            no_peaks = no_peaks_notice(charges.charge) if definition == "rescaled" else None
+            estimates[f"{name}_{definition}"] = None if no_peaks else estimate
     return Results(estimates)
 
 

@@ -62,7 +62,13 @@ def judged(charges: Charges) -> Charges:
             evidence["the Polyakov loop"] = polyakov_modulus(charges)
         known += _thermalization_notices(run)
     timeline = stats.judge(charges.charge, charges.timeline, evidence, known, not short_flow_notice(charges))
-    return dataclasses.replace(charges, timeline=timeline)
+    scale = charges.scale
+    if run and scale and scale.source == "t0" and not isinstance(charges.timeline, stats.JudgedTimeline):
+        # This scale is itself made from the ensemble, so it takes the tail and the doubts too.
+        t0 = stats.flow_scales(run.flow_times, run.energy[charges.rows], timeline, ["t0"])
+        if spacing := stats.spacings_from_scales(t0.estimates)["spacing_fm_from_t0"]:
+            scale = dataclasses.replace(scale, spacing_fm=spacing)
+    return dataclasses.replace(charges, timeline=timeline, scale=scale)
 
 
 def doubts_of(charges: Charges) -> tuple[stats.Notice, ...]:
