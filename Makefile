@@ -21,6 +21,9 @@ lint: $(VENV)/tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+h100: $(VENV)/cuda/installed
+	JAX_PLATFORMS=cpu PYTHONPATH=$(<D) $(BIN)/pytest --numprocesses=auto tests/stencil/h100.py
+
 bench: install
 	$(BIN)/python -m benchmarks.run $(BENCH_FLAGS)
 
@@ -43,4 +46,10 @@ $(VENV)/tools: $(VENV)/installed
 $(VENV)/oracle/installed: $(VENV)/installed
 	$(BIN)/python -m venv $(@D)
 	$(@D)/bin/python $(INSTALL) 'latqcdtools>=1.3.4'
+	touch $@
+
+# XLA's CUDA compiler, without the libraries that only a GPU needs. It stays apart, so that JAX does not look for one.
+$(VENV)/cuda/installed: $(VENV)/tools
+	$(BIN)/python $(INSTALL) --no-deps --upgrade --target $(@D) \
+		$$(sed -n 's/^jaxlib==\(.*\)/jax-cuda13-pjrt==\1 jax-cuda13-plugin==\1/p' $(VENV)/installed) nvidia-cuda-nvcc nvidia-nvvm
 	touch $@

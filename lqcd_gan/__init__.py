@@ -3,4 +3,4 @@
 # Here, so that the command can set them before JAX loads.
 THREADS_VARIABLE, BACKEND_VARIABLE = "LQCD_GAN_THREADS", "LQCD_GAN_BACKEND"
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
