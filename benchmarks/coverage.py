@@ -31,7 +31,7 @@ class Draw(NamedTuple):
 
 
 class Kind(NamedTuple):
-    """`enough` says that the chains are in equilibrium and span 150 of their slowest times or more."""
+    """`enough` says that the chains are in equilibrium, and long enough to give an answer."""
 
     name: str
     enough: bool
@@ -135,6 +135,7 @@ KINDS = (
     _kind("cold start, τ = 10", False, 32, 50, rounded, 10, 0),
     _kind("cold start, τ = 50", False, 32, 50, rounded, 50, 0),
     _kind("cold start, τ = 10", False, 8, 200, rounded, 10, 0),
+    _kind("start half as wide, τ = 10", False, 32, 50, rounded, 10, 0.5),
     _kind("hot start, twice as wide, τ = 10", False, 32, 50, rounded, 10, 2),
     _kind("hot start, 4 times as wide, τ = 10", False, 32, 50, rounded, 10, 4),
     _kind("hot start, 1.3 times as wide, τ = 3", False, 160, 10, rounded, 3, 1.3),

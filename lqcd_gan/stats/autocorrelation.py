@@ -109,6 +109,8 @@ def average(values: np.ndarray, timeline: Timeline, within_chains: bool = False)
         # Large values come in bunches, which outlast τ_int if the ensemble has a slower mode.
         bunch = 2 * min(max(tau, slowest.time), 2 * tau)
         error *= _allowance_for_skew(skewness(values) * math.sqrt(bunch / n))
+    if judged.suspect and (settled := timeline.slot >= judged.suspect).any():
+        error += abs(float(values[settled].mean()) - mean)  # a bias, so it adds linearly
     doubt = judged.doubt or (None if long_enough else TOO_SHORT)
     return Autocorrelation(Estimate(mean, error, doubt), Estimate(float(tau), tau_error, doubt), window, n)
 

@@ -16,6 +16,7 @@ _MIN_TREND_LENGTH = 8
 _CHAINS_FOR_SCATTER = 6
 _TRANSIENT_SHARES = (1 / 2, 1 / 10, 1 / 50)  # decay times that are tried, as shares of a chain's length
 _CHARGE_SIGNIFICANCE = 2e-3  # a start that Q² remembers biases χ directly, so less evidence will do
+_HINT = 0.05
 _MOST_SKEW = 0.3  # of a mean that is taken to be Gaussian
 _WINDOWS_TO_COMPARE = 10
 _ROUNDING = 1e-12
@@ -99,6 +100,12 @@ def _charge_drifts(charge: np.ndarray, timeline: Timeline) -> bool:
     """Whether the size of charges float[n] depends on their place in the chain, over all chains."""
     # |Q| says what Q² does, and its lighter tail makes the test sharper.
     return _depends_on_place(np.abs(charge), timeline, _CHARGE_SIGNIFICANCE)
+
+
+def start_is_suspect(charge: np.ndarray, timeline: Timeline) -> bool:
+    """Whether charges float[n] hint that many chains began out of equilibrium, short of proving it."""
+    sizes = np.abs(charge)
+    return bool(np.ptp(sizes)) and min(_early_against_late(sizes, timeline), default=1) < _HINT
 
 
 def charge_has_settled(chains: Sequence[np.ndarray]) -> bool:

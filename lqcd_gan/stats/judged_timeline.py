@@ -16,10 +16,13 @@ class JudgedTimeline(Timeline):
     Attributes:
         slowest: The slowest mode seen in any observable of the ensemble.
         notices: The reasons to distrust the ensemble as a whole, gravest first.
+        suspect: So many measurements at each chain's start may be out of equilibrium, though no test is
+            sure of it. Every error includes the shift that leaving them out would make.
     """
 
     slowest: SlowMode = dataclasses.field(default_factory=SlowMode)
     notices: tuple[Notice, ...] = ()
+    suspect: int = 0
 
     @classmethod
     def of(cls, timeline: Timeline) -> "JudgedTimeline":

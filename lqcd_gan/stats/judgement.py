@@ -7,14 +7,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from lqcd_gan.stats.autocorrelation import TOO_SHORT, average
-from lqcd_gan.stats.equilibrium import disagreement_notice, drift_notice
+from lqcd_gan.stats.equilibrium import disagreement_notice, drift_notice, start_is_suspect
 from lqcd_gan.stats.estimate import Notice, without_repeats
 from lqcd_gan.stats.judged_timeline import JudgedTimeline
-from lqcd_gan.stats.slow_modes import slowest_mode
+from lqcd_gan.stats.slow_modes import SlowMode, slowest_mode
 from lqcd_gan.stats.timeline import Timeline
 from lqcd_gan.stats.tunnelling import MIN_TUNNELLINGS, frozen_notice
 
 _RUN_IN_SLOWEST_TIMES = 85
+_USUAL_MARGIN, _WEAK_MODE_RELIEF = 1.5, 2.5
 _CHAIN_IN_SLOWEST_TIMES = 3  # a shorter chain ends before a wrong start shows as a drift
 _PARITY_SIGMAS = 5
 
@@ -51,13 +52,21 @@ def judge(
         drift_notice(None if frozen else charge, evidence, tested),
     ]
     notices = [*filter(None, faults)] or [*filter(None, [too_short or _parity_notice(charge, tested)])]
-    return dataclasses.replace(judged, notices=without_repeats([*notices, *earlier.notices]))
+    suspect = math.ceil(slowest.time) if start_is_suspect(charge, timeline) else 0
+    return dataclasses.replace(judged, notices=without_repeats([*notices, *earlier.notices]), suspect=suspect)
+
+
+def _measurements_needed(slowest: SlowMode) -> int:
+    """Judges by the upper limit of the slowest time: its estimate would pass the chains that got it low."""
+    best, most = (0.5 / math.tanh(0.5 / max(time, 1e-3)) for time in (slowest.time, slowest.limit))  # τ_int
+    # A weak mode has a wide limit, but also little weight in any error, so that limit counts only in part.
+    cautious = max(min(most, _USUAL_MARGIN * best), most / _WEAK_MODE_RELIEF)
+    return math.ceil(_RUN_IN_SLOWEST_TIMES * cautious)
 
 
 def _too_short_notice(timeline: JudgedTimeline) -> Notice | None:
-    """Judges by the upper limit of the slowest time: its estimate would pass the chains that got it low."""
     n, chains, slowest = len(timeline.chain), len(timeline.lengths), timeline.slowest
-    needed = math.ceil(_RUN_IN_SLOWEST_TIMES / 2 / math.tanh(0.5 / max(slowest.limit, 1e-3)))  # as a τ_int
+    needed = _measurements_needed(slowest)
     finding = (
         f"The slowest mode, seen in {slowest.observable}, decays in about {slowest.time:.1f} measurements "
         f"and may take {slowest.limit:.1f}"
@@ -67,7 +76,7 @@ def _too_short_notice(timeline: JudgedTimeline) -> Notice | None:
     elif n < needed:
         message = (
             f"The run is too short for its autocorrelation, so the errors may be too small. {finding}. "
-            f"That calls for up to {needed} measurements, and there are {n}."
+            f"That calls for {needed} measurements, and there are {n}."
         )
     elif n / chains < _CHAIN_IN_SLOWEST_TIMES * slowest.time:
         message = (

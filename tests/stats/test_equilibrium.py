@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -41,3 +43,12 @@ def test_a_charge_that_remembers_its_start_has_not_settled(tau_int, width):
 def test_a_charge_that_stays_at_zero_has_nothing_to_settle():
     assert stats.charge_has_settled(np.zeros((32, 10)))
     assert stats.charge_has_settled(0.01 * np.random.default_rng(4).normal(size=(32, 10)))
+
+
+def test_a_start_that_is_only_suspect_widens_the_error_by_its_shift():
+    rng, timeline = np.random.default_rng(5), stats.Timeline.regular([50] * 32)
+    draws = (started(rng, 10, 50, 32, 0.5).ravel() for _ in range(20))
+    charge, judged = next((q, t) for q in draws if (t := stats.judge(q, timeline)).suspect and not t.doubt)
+    shift = np.mean(charge.reshape(32, 50)[:, judged.suspect :] ** 2) - np.mean(charge**2)
+    plain = stats.average(charge**2, dataclasses.replace(judged, suspect=0)).mean
+    assert stats.charge_results(charge, judged)["q2"].error == pytest.approx(plain.error + abs(shift))
