@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 import scipy.linalg
@@ -84,4 +85,4 @@ def test_adaptive_steps_stay_stable_where_there_is_no_error(x64):
 def test_adaptive_flow_ends_on_a_broken_field(x64):
     links = plain.random_links(8, SHAPE)
     links[0, 0, 0, 0, 0] = np.nan
-    assert np.isnan(gauge.measure_flow(links, [0, 1, 2]).energy).all()
+    assert np.isnan(jax.jit(lambda links: gauge.measure_flow(links, [0, 1, 2]).energy)(links)).all()

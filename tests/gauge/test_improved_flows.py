@@ -10,6 +10,7 @@ import pytest
 import scipy.linalg
 
 from lqcd_gan import gauge, io
+from lqcd_gan.gauge.flow import _gradient_flow
 from tests.gauge import plain
 
 SHAPE = (4, 3, 5, 2)
@@ -57,7 +58,7 @@ def test_the_largest_step_is_stable_and_a_tenth_more_is_not(x64, flow):
     links = scipy.linalg.expm(1e-6 * plain.random_algebra(np.random.default_rng(3), (4, 4, 4, 4, 4)))
 
     def growth(step):
-        flowed = jax.jit(lambda step: FLOWS[flow](links, step, 60))(step)  # traced, to pass the check
+        flowed = _gradient_flow(links, step, steps=60, flow=flow)  # the public functions refuse the step
         return gauge.energy_density(flowed, "plaquette") / gauge.energy_density(links, "plaquette")
 
     assert growth(gauge.MAX_STEP_SIZES[flow]) < 1e-3
