@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from absl.flags import FlagValues
 
-from lqcd_gan.cli import options, run_options
+from lqcd_gan.cli import cluster_options, options, run_options
 from lqcd_gan.cli.command import Output
 from lqcd_gan.report.text import printable
 
@@ -28,21 +28,18 @@ def define_flags(flags: FlagValues) -> None:
         flags, "number_field", None, "Which number in a path counts the configurations, from 1 at the end."
     )
     run_options.define_measurement_flags(flags)
+    cluster_options.define(flags)
 
 
 def run(flags: FlagValues, *files: str) -> Output:
     from lqcd_gan.workflows.file_measurement import measure
 
     config = run_options.measurement_config(flags)
-    result, failures = measure(
-        [Path(file) for file in files],
-        config,
-        flags.out,
-        flags.lattice,
-        flags.beta,
-        flags.number_field,
-        flags.split,
-    )
+    paths = [Path(file) for file in files]
+    with cluster_options.joined(flags):
+        result, failures = measure(
+            paths, config, flags.out, flags.lattice, flags.beta, flags.number_field, flags.split
+        )
     if result is None:
         return Output("Nothing was measured.", {"n": 0, "failures": failures}, failures)
     summary = run_options.summary(result, failures)

@@ -30,7 +30,7 @@ def define_measurement_flags(flags: FlagValues) -> None:
         flags,
         "flow_time",
         None,
-        "Flow time t/a^2. Default: the physical time that is 6 at beta = 6.0; 6 if the spacing is unknown.",
+        "Flow time t/a^2. Default: the physical time that is 6 at beta = 6.0, which is 1.87 t0.",
         allow_zero=True,
     )
     options.number(
@@ -72,9 +72,11 @@ def define_ensemble_flags(flags: FlagValues, lattice: str, beta: float, configs:
         flags,
         "thermalization",
         None,
-        f"Sweeps before measuring; up to four times as many until hot and cold starts agree. {by_beta}",
+        f"The least sweeps before measuring; more until the plaquette and the charge have settled. {by_beta}",
         minimum=0,
     )
+    text = "The most sweeps to thermalise for while the charge remembers its start; 0 skips that check."
+    options.integer(flags, "settling_limit", None, f"{text} {by_beta}", minimum=0)
     define_measurement_flags(flags)
 
 

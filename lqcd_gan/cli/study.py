@@ -6,7 +6,7 @@ larger --configs extends it. A sweep is one heatbath sweep followed by --overrel
 
 from absl.flags import FlagValues
 
-from lqcd_gan.cli import options, run_options, train
+from lqcd_gan.cli import cluster_options, options, run_options, train
 from lqcd_gan.cli.command import Output
 from lqcd_gan.workflows.training_config import TrainConfig
 
@@ -23,6 +23,7 @@ def define_flags(flags: FlagValues) -> None:
         "whole_paper",
         "Go on to the scale and to both generators in both recipes, and report all beside the paper.",
     )
+    cluster_options.define(flags)
 
 
 def run(flags: FlagValues) -> Output:
@@ -33,7 +34,10 @@ def run(flags: FlagValues) -> Output:
     config = StudyConfig(
         run_options.ensemble_config(flags), training, flags.training_configs, flags.count, flags.whole_paper
     )
-    result = study(config, flags.out)
+    with cluster_options.joined(flags):
+        result = study(config, flags.out)
+    if result is None:
+        return Output("", {})
     monte_carlo, generated = result.report.monte_carlo, result.report.generated
     assert monte_carlo is not None
     lines = [

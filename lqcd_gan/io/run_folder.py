@@ -41,6 +41,7 @@ class RunSettings:
         energy_definition: The discretisation of F in E.
         flow_times: float64[k], in lattice units.
         saved: Which of "densities", "loops", "links" and "polyakov" are kept.
+        polyakov_axis: Round which the Polyakov loop goes; 0 to 3 for t, x, y, z.
         loop_separations: Spatial 3-vectors of the Wilson loops, if they are kept.
         loop_max_time: The longest time extent of the Wilson loops, if they are kept.
         smearing_levels: Stout smearing steps of the Wilson loops, if they are kept.
@@ -61,6 +62,7 @@ class RunSettings:
     energy_definition: str = "clover"
     flow_times: np.ndarray
     saved: tuple[str, ...] = ()
+    polyakov_axis: int = 0
     loop_separations: tuple[tuple[int, ...], ...] = ()
     loop_max_time: int = 0
     smearing_levels: tuple[int, ...] = ()

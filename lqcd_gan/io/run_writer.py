@@ -110,7 +110,10 @@ class StreamWriter:
 
 def write_settings(folder: str | os.PathLike[str], settings: RunSettings) -> None:
     """Begins a run folder."""
-    text = np.frombuffer(to_json(settings).encode(), "S1")
+    values = dict(vars(settings))
+    if settings.polyakov_axis == 0:
+        del values["polyakov_axis"]  # so that version 0.2, which knows no other axis, reads the run
+    text = np.frombuffer(to_json(values).encode(), "S1")
     write_block(Path(folder) / run_folder.SETTINGS_FILE, {"settings": text})
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from lqcd_gan import gauge, io
 from lqcd_gan.definitions import LINK_DTYPES
 from lqcd_gan.io.chain_state import ChainState
-from lqcd_gan.workflows import defaults, measurement
+from lqcd_gan.workflows import defaults, measurement, settling
 from lqcd_gan.workflows.markov_chain import MarkovChain
 from lqcd_gan.workflows.progress import progress_bar
 from lqcd_gan.workflows.teams import Team, to_host
@@ -36,6 +36,9 @@ class ChainBatch:
 
     def __init__(self, chains: Sequence[MarkovChain], settings: io.RunSettings, team: Team, slots: int):
         self._chains, self._settings = chains, settings
+        self._charge_sweeps = {
+            sweep for end in settling.verdict_sweeps(settings) for sweep in settling.window(end)
+        }
         self._slots = [*chains, *[chains[0]] * (slots - len(chains))]
         for chain in chains:
             if not chain.states:
@@ -56,24 +59,33 @@ class ChainBatch:
         for slot, chain in enumerate(self._chains):
             chain.save({start: links[slot] for start, links in fields.items()})
 
-    def thermalize(self, safe_point: Callable[[], None]) -> None:
-        """Brings the chains to equilibrium. One that fails its check goes on for longer."""
-        for factor in defaults.THERMALIZATION_FACTORS:
-            sweeps = factor * self._settings.flags["thermalization"]
+    def approach(self, sweeps: int, safe_point: Callable[[], None]) -> None:
+        """Thermalises up to this sweep, and judges nothing."""
+        self._advance("hot", dict.fromkeys(self._chains, sweeps), safe_point)
+
+    def thermalize(self, charge: settling.Verdict, safe_point: Callable[[], None]) -> None:
+        """Brings the chains to equilibrium. One whose plaquette fails its check goes on for longer."""
+        checks = [
+            factor * self._settings.flags["thermalization"] for factor in defaults.THERMALIZATION_FACTORS
+        ]
+        checks += [charge.sweeps] * (charge.sweeps > checks[-1])
+        for index, sweeps in enumerate(checks):
             unsettled = [chain for chain in self._chains if chain.record is None]
             for chain in unsettled:
-                if factor > 1 and sweeps > chain.states["hot"].sweep:
+                if index and sweeps > chain.states["hot"].sweep:
                     logger.info(
                         "Chain %d has not shown equilibrium; going on to sweep %d.", chain.number, sweeps
                     )
             self._advance("cold", dict.fromkeys(unsettled, defaults.cold_sweeps(sweeps)), safe_point)
-            self._advance("hot", dict.fromkeys(unsettled, sweeps), safe_point)
-            records = {chain: chain.judge(sweeps) for chain in unsettled}
-            last = factor == defaults.THERMALIZATION_FACTORS[-1]
-            if ended := [chain for chain in unsettled if last or not records[chain].problem]:
+            self._advance("hot", dict.fromkeys(unsettled, max(sweeps, charge.sweeps)), safe_point)
+            judged, last = (
+                {chain: chain.judge(sweeps, charge) for chain in unsettled},
+                index == len(checks) - 1,
+            )
+            if ended := {chain: record for chain, (passed, record) in judged.items() if passed or last}:
                 self.save()
-                for chain in ended:
-                    chain.end_thermalization(records[chain])
+                for chain, record in ended.items():
+                    chain.end_thermalization(record)
         self._fields.pop("cold", None)
         for chain in self._chains:
             if chain.record and chain.record.problem:
@@ -91,10 +103,9 @@ class ChainBatch:
             if any(counts.values()):
                 self._sweep("hot", counts)
             else:
-                measure_fn = jax.vmap(functools.partial(measurement.measure, settings=self._settings))
-                values = jax.tree.map(to_host, measure_fn(self._fields["hot"]))
+                values = measurement.measure_batch(self._fields["hot"], self._settings)
                 for chain in unfinished:
-                    chain.store({name: batch[self._chains.index(chain)] for name, batch in values.items()})
+                    chain.store(values[self._chains.index(chain)])
                 del values  # which may hold the links
                 yield len(unfinished)
             safe_point()
@@ -109,7 +120,7 @@ class ChainBatch:
     def _advance(
         self, start: str, targets: Mapping[MarkovChain, int], safe_point: Callable[[], None]
     ) -> None:
-        """Takes chains from this start to their target sweeps, and records their plaquettes."""
+        """Takes chains from this start to their target sweeps, and records their plaquettes and charges."""
         if not targets:
             return
         end, names = max(targets.values()), f"Chain {self._chains[0].number}"
@@ -122,8 +133,18 @@ class ChainBatch:
                 plaquettes = to_host(jax.vmap(gauge.plaquette)(self._fields[start]))
                 for chain in behind:
                     chain.states[start].plaquettes.append(float(plaquettes[self._chains.index(chain)]))
+                if start == "hot":
+                    self._record_charges(behind)
                 bar.update()
                 safe_point()
+
+    def _record_charges(self, chains: Sequence[MarkovChain]) -> None:
+        if due := [chain for chain in chains if chain.states["hot"].sweep in self._charge_sweeps]:
+            charge_fn = jax.vmap(functools.partial(settling.cooled_charge, settings=self._settings))
+            charges = to_host(charge_fn(self._fields["hot"]))
+            for chain in due:
+                state = chain.states["hot"]
+                state.charges[state.sweep] = float(charges[self._chains.index(chain)])
 
     def _sweep(self, start: str, counts: Mapping[MarkovChain, int]) -> None:
         flags, use = self._settings.flags, _KEY_USES.index(start)

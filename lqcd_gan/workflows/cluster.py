@@ -39,6 +39,11 @@ def from_all(message: bytes) -> list[bytes]:
     return [row[:length].tobytes() for row, length in zip(rows, lengths, strict=True)]
 
 
+def barrier() -> None:
+    """Returns when all processes have called it."""
+    from_all(b"")
+
+
 def texts_from_all(text: str) -> list[str]:
     """As `from_all`, for text that may hold the undecodable bytes of a file name."""
     messages = from_all(text.encode(errors="surrogatepass"))
@@ -88,7 +93,7 @@ def led(lock: contextlib.AbstractContextManager[Any], begin_fn: Callable[[], Any
             if is_leader():
                 begin_fn()
         yield
-        from_all(b"")
+        barrier()
 
 
 def wait_for_files(ready_fn: Callable[[], bool]) -> None:

@@ -1,9 +1,7 @@
 """Generates an ensemble of gauge fields and measures it into a run folder."""
 
-import contextlib
 import dataclasses
 import logging
-import math
 from pathlib import Path
 
 import jax
@@ -11,13 +9,10 @@ import jax
 from lqcd_gan import io, stats
 from lqcd_gan.definitions import su3_beta
 from lqcd_gan.errors import InputError
-from lqcd_gan.io import run_folder, run_writer, storage
-from lqcd_gan.workflows import cluster, defaults, measurement, resources, teams
-from lqcd_gan.workflows.chain_batch import ChainBatch
-from lqcd_gan.workflows.checkpoints import checkpoints
-from lqcd_gan.workflows.markov_chain import MarkovChain, stream_of
+from lqcd_gan.io import run_folder, storage
+from lqcd_gan.workflows import cluster, defaults, measurement, own_scale, resources, teams
+from lqcd_gan.workflows.campaign import Campaign
 from lqcd_gan.workflows.measurement import MeasurementConfig
-from lqcd_gan.workflows.progress import progress_bar
 from lqcd_gan.workflows.resuming import begin_or_resume, flag_text, stored_settings
 
 _MAX_BETA = 1e6
@@ -45,6 +40,7 @@ class EnsembleConfig:
         measurement: How each field is measured.
         colors: The N of SU(N).
         split: Over how many devices each lattice is split, along time. A resumed run may change it.
+        settling_limit: The most sweeps to thermalise for while the charge remembers its start; 0 for none.
     """
 
     lattice: tuple[int, ...]
@@ -59,6 +55,7 @@ class EnsembleConfig:
     measurement: MeasurementConfig = dataclasses.field(default_factory=MeasurementConfig)
     colors: int = 3
     split: int = 1
+    settling_limit: int | None = None
 
     def __post_init__(self) -> None:
         if any(extent % 2 for extent in self.lattice):
@@ -76,23 +73,39 @@ class EnsembleConfig:
 
 def plan(config: EnsembleConfig, out: Path) -> io.RunSettings:
     """Checks `config` and fills in its defaults, without writing anything."""
+    return _with_own_scale(_checked_settings(config, out), config, out)
+
+
+def _checked_settings(config: EnsembleConfig, out: Path) -> io.RunSettings:
+    """The part of `plan` that takes no time."""
     free = ("configs", "measurement", "split")
     flags = {name: value for name, value in vars(config).items() if name not in free}
     stored = stored_settings(out, "generate")
+    beta = su3_beta(config.beta, config.colors)
     for default_fn in (defaults.sweeps, defaults.overrelax, defaults.thermalization):
         name = default_fn.__name__
         if flags[name] is None:
-            flags[name] = stored.flags[name] if stored else default_fn(su3_beta(config.beta, config.colors))
-    settings = measurement.run_settings("generate", config.measurement, flags, config.colors)
+            flags[name] = stored.flags[name] if stored else default_fn(beta)
+    if config.settling_limit is None:
+        usual = defaults.settling_limit(beta, flags["thermalization"])
+        flags["settling_limit"] = stored.flags.get("settling_limit") if stored else usual
+    settings = measurement.run_settings("generate", config.measurement, flags, config.colors, stored)
     team = teams.own_team(config.split, config.lattice[0])
     places, each = jax.device_count() // config.split, resources.chains_per_device(settings, config.split)
     chains = config.chains or (
         stored.flags["chains"] if stored else defaults.chains(config.configs, places, each)
     )
-    resources.require_memory(
-        settings, config.split, min(math.ceil(chains / team.teams), each * len(team.devices))
-    )
+    resources.require_memory(settings, team, chains)
     return dataclasses.replace(settings, flags={**settings.flags, "chains": chains})
+
+
+def _with_own_scale(settings: io.RunSettings, config: EnsembleConfig, out: Path) -> io.RunSettings:
+    is_new = not (out / run_folder.SETTINGS_FILE).exists()
+    if not (is_new and config.measurement.needs_scale) or measurement.formula_time(settings):
+        return settings
+    sharding = teams.own_team(config.split, config.lattice[0]).field_sharding
+    usual_time = own_scale.of_coupling(settings.lattice, config.beta, config.colors, sharding)
+    return measurement.with_scale(settings, config.measurement, usual_time)
 
 
 def generate(config: EnsembleConfig, out: Path) -> io.Run:
@@ -102,62 +115,19 @@ def generate(config: EnsembleConfig, out: Path) -> io.Run:
     """
     cluster.require_same_job(config)
     with cluster.together():
-        settings = plan(config, out)
-    lock = storage.writer_lock(out, run_folder.SETTINGS_FILE)
-    with cluster.led(lock, lambda: begin_or_resume(out, settings)):
+        settings = _checked_settings(config, out)
+    with cluster.held_by_leader(storage.writer_lock(out, run_folder.SETTINGS_FILE)):
         with cluster.together():
-            if not (out / run_folder.SETTINGS_FILE).exists():
-                raise InputError(
-                    f"{out} is not on a file system that all processes share; choose one that is"
-                )
-            stored = run_folder.read_settings(out)
-            chains = range(stored.flags["chains"])
-            quotas = [len(range(number, config.configs, len(chains))) for number in chains]
-            done = [_measured(out, stored, number) for number in chains]
-        cluster.require_same_job(done)
-        _announce(out, stored, quotas, done)
-        with jax.enable_x64(stored.precision == "double"):
-            _run_own_chains(out, stored, teams.own_team(config.split, config.lattice[0]), quotas, done)
-        for number in chains:
-            _wait_for_chain(out, stored, number, quotas[number])
+            settings = _with_own_scale(settings, config, out)
+        settings = begin_or_resume(out, settings)
+        with cluster.together():
+            team = teams.own_team(config.split, config.lattice[0])
+            campaign = Campaign(out, settings, team, config.configs)
+        cluster.require_same_job((campaign.done, campaign.first_sweeps))
+        _announce(out, settings, campaign.quotas, campaign.done)
+        with jax.enable_x64(settings.precision == "double"):
+            campaign.run()
     return io.read_run(out)
-
-
-def _measured(out: Path, settings: io.RunSettings, chain: int) -> int:
-    return len(run_writer.StreamWriter(stream_of(out, chain), settings))
-
-
-def _wait_for_chain(out: Path, settings: io.RunSettings, chain: int, quota: int) -> None:
-    cluster.wait_for_files(lambda: _measured(out, settings, chain) >= quota)
-
-
-def _run_own_chains(
-    out: Path, settings: io.RunSettings, team: teams.Team, quotas: list[int], done: list[int]
-) -> None:
-    """Deals the unfinished chains to the teams, and runs this team's in batches of equal size."""
-    own = [number for number, quota in enumerate(quotas) if done[number] < quota][team.number :: team.teams]
-    if not own:
-        return
-    team = team._replace(devices=team.devices[: len(own)])
-    rows, split = team.devices.shape
-    batches = math.ceil(len(own) / (rows * resources.chains_per_device(settings, split)))
-    slots = rows * math.ceil(len(own) / (rows * batches))
-    total, measured = sum(quotas[number] for number in own), sum(done[number] for number in own)
-    title = "Measuring" if team.teams == 1 else f"Measuring (one share of {team.teams})"
-    for first in range(0, len(own), slots):
-        numbers = own[first : first + slots]
-        with contextlib.ExitStack() as held:
-            for number in numbers if team.writes else ():  # a process can outlive the leader and its lock
-                held.enter_context(storage.exclusive(stream_of(out, number)))
-            chains = [MarkovChain(out, settings, number, quotas[number], team.writes) for number in numbers]
-            batch = ChainBatch(chains, settings, team, slots)
-            safe_point = held.enter_context(checkpoints(batch.save, team.agree))
-            batch.thermalize(safe_point)
-            with progress_bar(title, total, measured, "config") as bar:
-                for count in batch.measure(safe_point):
-                    measured += count
-                    bar.update(count)
-        del batch, safe_point  # before the next fields are made
 
 
 def _announce(out: Path, settings: io.RunSettings, quotas: list[int], done: list[int]) -> None:

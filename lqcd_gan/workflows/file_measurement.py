@@ -3,27 +3,29 @@
 import collections
 import dataclasses
 import hashlib
+import itertools
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from lqcd_gan import gauge, io
-from lqcd_gan.definitions import LINK_DTYPES, lattice_text
+from lqcd_gan import gauge, io, stats
+from lqcd_gan.definitions import lattice_text, su3_beta
 from lqcd_gan.errors import InputError
 from lqcd_gan.io import run_folder, run_writer, storage
-from lqcd_gan.workflows import measurement, resources, teams
-from lqcd_gan.workflows.checkpoints import checkpoints
+from lqcd_gan.stats import coupling
+from lqcd_gan.workflows import cluster, file_batches, measurement, own_scale, resources, teams
+from lqcd_gan.workflows.file_batches import PendingFile
 from lqcd_gan.workflows.file_order import label_files
 from lqcd_gan.workflows.measurement import MeasurementConfig
-from lqcd_gan.workflows.progress import progress_bar
 from lqcd_gan.workflows.resuming import begin_or_resume, flag_text, stored_settings
 
 _STREAM = "files"
+_PLAQUETTES_CHECKED = 3  # their median counts, so that one field from before equilibrium does not
 _FINGERPRINT_BYTES = 2**20  # the header and thousands of links; reading no more keeps resuming quick
 
 logger = logging.getLogger(__name__)
@@ -46,6 +48,8 @@ def measure(
 ) -> tuple[io.Run | None, list[str]]:
     """Measures those of the files that the run in `out` does not hold yet.
 
+    In a job of several processes, all of them call it, and they share the files.
+
     Args:
         paths: Gauge files of one ensemble, or folders of them.
         config: How each is measured.
@@ -60,31 +64,47 @@ def measure(
     """
     files: list[_File] = []
     failures: list[str] = []
-    for path in _expand_folders(paths, failures):
-        try:
-            files.append(_File(path, io.read_gauge_header(path, lattice=lattice), _fingerprint(path)))
-        except InputError as error:
-            failures.append(str(error))
+    with cluster.together():
+        for path in _expand_folders(paths, failures):
+            try:
+                files.append(_File(path, io.read_gauge_header(path, lattice=lattice), _fingerprint(path)))
+            except InputError as error:
+                failures.append(str(error))
+    identities = [(file.path.name, file.fingerprint) for file in files]
+    cluster.require_same_job((identities, config, lattice, beta, number_field, split))
     if not files:
         return None, failures
 
-    settings = _plan([file.header for file in files], config, out, lattice, beta)
-    sharding = teams.own_team(split, settings.lattice[0]).field_sharding
-    resources.require_memory(settings, split)
+    with cluster.together():
+        stored = stored_settings(out, "measure")
+        settings = _plan([file.header for file in files], config, stored, lattice, beta)
+        team = teams.own_team(split, settings.lattice[0])
+        resources.require_memory(settings, team, len(files))
     misfits = {file.path: line for file in files if (line := _misfit(file, settings))}
     failures += misfits.values()
-    if len(misfits) == len(files):
+    files = [file for file in files if file.path not in misfits]
+    if not files:
         return None, failures
     if settings.stated_beta and not settings.beta:
         logger.info(
             "The files state beta = %g but not the action; if it is Wilson's, give --beta.",
             settings.stated_beta,
         )
-    with storage.writer_lock(out, run_folder.SETTINGS_FILE), jax.enable_x64(settings.precision == "double"):
+    lock = storage.writer_lock(out, run_folder.SETTINGS_FILE)
+    with cluster.held_by_leader(lock), jax.enable_x64(settings.precision == "double"):
+        if stored is None and config.needs_scale:
+            with cluster.together():
+                unreadable: dict[Path, str] = {}
+                usual_time = _usual_time(lambda: _sample(files, settings, team, unreadable), settings)
+            if usual_time is None:
+                return None, [*failures, *unreadable.values()]
+            settings = measurement.with_scale(settings, config, usual_time)
         settings = begin_or_resume(out, settings)
-        fitting = [file for file in files if file.path not in misfits]
-        pending = _enrol(fitting, out / _STREAM, number_field, failures)
-        _measure_files(pending, out, settings, sharding, failures)
+        if pending := _enrol(files, out / _STREAM, number_field, failures):
+            names = ("lattice", "flow_time", "precision")
+            logger.info("Measuring: %s", " ".join(flag_text(name, settings.flags[name]) for name in names))
+            resources.announce_disk(out, settings, len(pending))
+            failures += file_batches.measure_files(pending, out / _STREAM, settings, team)
     return io.read_run(out), failures
 
 
@@ -117,12 +137,12 @@ def _fingerprint(path: Path) -> bytes:
 def _plan(
     headers: list[io.GaugeHeader],
     config: MeasurementConfig,
-    out: Path,
+    stored: io.RunSettings | None,
     lattice: Sequence[int] | None,
     beta: float | None,
 ) -> io.RunSettings:
     """The settings of the ensemble: from the flags, else from the run so far, else from most of the files."""
-    if stored := stored_settings(out, "measure"):
+    if stored:
         shape, colors, known_beta = stored.lattice, stored.colors, stored.beta
         stated_beta = stored.stated_beta
     else:
@@ -133,8 +153,37 @@ def _plan(
     stated_beta = stated_beta or _most_common(
         header.stated_beta for header in headers if header.shape == shape
     )
-    settings = measurement.run_settings("measure", config, flags, colors)
+    settings = measurement.run_settings("measure", config, flags, colors, stored)
     return dataclasses.replace(settings, stated_beta=stated_beta)
+
+
+def _usual_time(fields_fn: Callable[[], Iterator[jax.Array]], settings: io.RunSettings) -> float | None:
+    """The default flow time: by formula where one fits the fields, else from their t0; None without fields."""
+    beta = su3_beta(settings.beta, settings.colors)
+    if beta and not settings.spacing_fm:
+        plaquettes = list(map(gauge.plaquette, itertools.islice(fields_fn(), _PLAQUETTES_CHECKED)))
+        if not plaquettes:
+            return None
+        if reason := coupling.plaquette_contradiction(
+            beta, np.median(plaquettes, keepdims=True), settings.lattice
+        ):
+            logger.warning("%s That β does not set the flow time.", reason)
+            beta = None
+    if by_formula := stats.default_flow_time(beta, settings.spacing_fm):
+        return by_formula
+    own = own_scale.of_fields(fields_fn(), settings.lattice)
+    return own and own_scale.bounded(own, beta)
+
+
+def _sample(
+    files: list[_File], settings: io.RunSettings, team: teams.Team, unreadable: dict[Path, str]
+) -> Iterator[jax.Array]:
+    """The readable fields, shuffled, so that the first few are not all from a chain's start."""
+    for file in sorted(files, key=lambda file: file.fingerprint):
+        try:
+            yield gauge.reunitarize(team.place(file_batches.read_links(file.path, settings)))
+        except InputError as error:
+            unreadable[file.path] = str(error)
 
 
 def _most_common(values: Iterable[Any]) -> Any:
@@ -157,19 +206,20 @@ def _misfit(file: _File, settings: io.RunSettings) -> str | None:
 
 def _enrol(
     files: list[_File], stream: Path, number_field: int | None, failures: list[str]
-) -> list[tuple[tuple[int, int], _File]]:
-    """Returns the files still to measure with their (chain, number), in that order.
+) -> list[PendingFile]:
+    """Returns the files still to measure, in the order of chain and number.
 
     A file is known by name and content, so that its folder may move. New files can show what the digits in
     the old names meant, so the stored labels are brought up to date as well.
     """
-    stored = [
-        (Path(os.fsdecode(source)), bytes(fingerprint), int(number))
-        for block in run_folder.read_blocks(stream)
-        for source, fingerprint, number in zip(
-            block["source"], block["fingerprint"], block["number"], strict=True
-        )
-    ]
+    with cluster.together():
+        stored = [
+            (Path(os.fsdecode(source)), bytes(fingerprint), int(number))
+            for block in run_folder.read_blocks(stream)
+            for source, fingerprint, number in zip(
+                block["source"], block["fingerprint"], block["number"], strict=True
+            )
+        ]
     known = {(path.name, fingerprint): (path, number) for path, fingerprint, number in stored}
     measured_paths = {path for path, _, _ in stored}
     new = {}
@@ -187,57 +237,25 @@ def _enrol(
     paths = [path for path, _ in known.values()] + [_absolute(file.path) for file in new.values()]
     stated = [number for _, number in known.values()] + [file.header.number for file in new.values()]
     labels = label_files(paths, stated, number_field)
-    if known:
-        chain, number = np.array(labels[: len(known)]).T
-        source = np.array([os.fsencode(path) for path in paths[: len(known)]])
-        run_writer.replace_columns(stream, {"chain": chain, "number": number, "source": source})
-    return sorted(zip(labels[len(known) :], new.values(), strict=True), key=lambda item: item[0])
+    sources = [os.fsencode(path) for path in paths]
+    with cluster.together():
+        if known and cluster.is_leader():
+            chain, number = np.array(labels[: len(known)]).T
+            source = np.array(sources[: len(known)])
+            run_writer.replace_columns(stream, {"chain": chain, "number": number, "source": source})
+    pending = [
+        PendingFile(
+            file.path, {"chain": chain, "number": number, "source": source, "fingerprint": file.fingerprint}
+        )
+        for (chain, number), source, file in sorted(
+            zip(labels[len(known) :], sources[len(known) :], new.values(), strict=True),
+            key=lambda row: row[0],
+        )
+    ]
+    cluster.require_same_job([file.labels["fingerprint"] for file in pending])
+    return pending
 
 
 def _absolute(path: Path) -> Path:
     """Keeps the file's own name even if it is a link, since that name carries the number."""
     return path.parent.resolve() / path.name
-
-
-def _measure_files(
-    pending: list[tuple[tuple[int, int], _File]],
-    out: Path,
-    settings: io.RunSettings,
-    sharding: Any,
-    failures: list[str],
-) -> None:
-    if not pending:
-        return
-    flags = " ".join(flag_text(name, settings.flags[name]) for name in ("lattice", "flow_time", "precision"))
-    logger.info("Measuring: %s", flags)
-    resources.announce_disk(out, settings, len(pending))
-    writer = run_writer.StreamWriter(out / _STREAM, settings)
-    with (
-        checkpoints(writer.flush) as safe_point,
-        progress_bar("Measuring", len(writer) + len(pending), len(writer), "file") as bar,
-    ):
-        for (chain, number), file in pending:
-            try:
-                links = _read_links(file.path, settings, sharding)
-            except InputError as error:
-                failures.append(str(error))
-            else:
-                source = os.fsencode(_absolute(file.path))
-                measurement.store(
-                    writer,
-                    measurement.measure(links, settings),
-                    settings,
-                    chain=chain,
-                    number=number,
-                    source=source,
-                    fingerprint=file.fingerprint,
-                )
-                del links  # before the next is read
-            bar.update()
-            safe_point()
-
-
-def _read_links(path: Path, settings: io.RunSettings, sharding: Any) -> jax.Array:
-    links = io.read_gauge(path, lattice=settings.lattice, colors=settings.colors)
-    links = links.astype(LINK_DTYPES[settings.precision], copy=False)
-    return gauge.reunitarize(jax.device_put(links, sharding))

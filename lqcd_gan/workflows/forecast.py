@@ -8,7 +8,7 @@ import jax
 
 from lqcd_gan import gauge, io
 from lqcd_gan.definitions import LINK_DTYPES
-from lqcd_gan.workflows import defaults
+from lqcd_gan.workflows import defaults, settling
 
 # The cost of each task for one site, in heatbath sweeps; from the benchmarks on a CPU.
 _OVERRELAX, _FURTHER_HIT, _LOOPS = 0.56, 0.45, 250
@@ -51,7 +51,8 @@ def ensemble_seconds(settings: io.RunSettings, split: int, done: int, configs: i
         + times / 4
         + _LOOPS * ("loops" in settings.saved)
     )
-    thermalization = flags["thermalization"] + defaults.cold_sweeps(flags["thermalization"])
+    hot = min(settling.verdict_sweeps(settings), default=flags["thermalization"])  # the charge may need more
+    thermalization = hot + defaults.cold_sweeps(flags["thermalization"])
     work = (configs - done) * each + (done == 0) * flags["chains"] * thermalization * sweep
     speed = _seconds_per_site(settings.precision, settings.colors) / min(
         jax.device_count(), flags["chains"] * split

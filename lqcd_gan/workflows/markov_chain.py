@@ -12,6 +12,7 @@ from lqcd_gan.errors import InputError
 from lqcd_gan.io import chain_state, run_folder, run_writer
 from lqcd_gan.io.chain_state import ChainState
 from lqcd_gan.workflows import defaults, measurement
+from lqcd_gan.workflows.settling import Verdict
 
 
 class MarkovChain:
@@ -42,12 +43,14 @@ class MarkovChain:
         elif self.record is not None:
             self.states.pop("cold", None)
 
-    def judge(self, hot_sweeps: int) -> io.Thermalization:
-        """Whether the plaquettes up to this sweep show equilibrium."""
-        hot = np.array(self.states["hot"].plaquettes[: hot_sweeps + 1])
+    def judge(self, hot_sweeps: int, charge: Verdict) -> tuple[bool, io.Thermalization]:
+        """Whether the plaquettes up to this sweep show equilibrium, and the record if no more are judged."""
+        hot = np.array(self.states["hot"].plaquettes[: max(hot_sweeps, charge.sweeps) + 1])
         cold = np.array(self.states["cold"].plaquettes[: defaults.cold_sweeps(hot_sweeps) + 1])
-        notice = stats.check_thermalization([hot, cold])
-        return io.Thermalization(self.number, hot, cold, notice.message if notice else "")
+        notice = stats.check_thermalization([hot[: hot_sweeps + 1], cold])
+        return not notice, io.Thermalization(
+            self.number, hot, cold, notice.message if notice else charge.problem
+        )
 
     def end_thermalization(self, record: io.Thermalization) -> None:
         """Call it just after `save`."""

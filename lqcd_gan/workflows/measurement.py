@@ -1,8 +1,10 @@
 """What `generate` and `measure` share: the settings of a measurement, and making one."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -12,6 +14,7 @@ from lqcd_gan import definitions, gauge, io, stats
 from lqcd_gan.errors import InputError
 from lqcd_gan.io import run_folder, run_writer
 from lqcd_gan.workflows import defaults
+from lqcd_gan.workflows.teams import to_host
 
 _MAX_FLOW_TIME = 1e4
 _MAX_FLOW_INTERVALS = 1000
@@ -25,7 +28,8 @@ class MeasurementConfig:
         flow: How the field is smoothed; one of `definitions.FLOWS`.
         charge: The definition of Q.
         energy: The definition of E.
-        flow_time: t/a². By default the paper's in physical units, or 6 where the scale is unknown.
+        flow_time: t/a². By default the paper's in physical units, which is 1.87 t0. A resumed run
+            keeps its value.
         step_size: The fixed step; None for adaptive steps, or a smearing's usual one.
         flow_intervals: E and Q are recorded at t = 0 and after about this many equal intervals.
         save: Which of "densities", "loops" and "links" to keep. "polyakov" is kept, named or not.
@@ -58,6 +62,11 @@ class MeasurementConfig:
                 f"--flow_intervals={self.flow_intervals} is too many; use at most {_MAX_FLOW_INTERVALS}"
             )
 
+    @property
+    def needs_scale(self) -> bool:
+        """Whether a default depends on the lattice spacing."""
+        return self.flow_time is None or "loops" in self.save
+
 
 def flow_times(flow_time: float, step_size: float | None, intervals: int) -> np.ndarray:
     """The times of a flow history. With a fixed step they fall on whole steps, and so leave it unchanged."""
@@ -74,42 +83,68 @@ def flow_times(flow_time: float, step_size: float | None, intervals: int) -> np.
 
 
 def run_settings(
-    command: str, config: MeasurementConfig, flags: Mapping[str, Any], colors: int = 3
+    command: str,
+    config: MeasurementConfig,
+    flags: Mapping[str, Any],
+    colors: int,
+    stored: io.RunSettings | None,
 ) -> io.RunSettings:
-    """Fills in the defaults of a new run; `flags` are the command's own, with "lattice" and "beta"."""
-    lattice, beta = tuple(flags["lattice"]), flags["beta"]
-    su3_beta = definitions.su3_beta(beta, colors)
-    default_flow_time = stats.default_flow_time(su3_beta, config.spacing_fm)
-    flow_time = config.flow_time
-    if flow_time is None:
-        flow_time = default_flow_time or defaults.FLOW_TIME_WITHOUT_SCALE
-    step_size = gauge.fixed_step_size(config.flow, config.step_size)
-    if config.flow not in definitions.GRADIENT_FLOWS and flow_time:  # these have no shorter last step
-        flow_time = round(max(1, round(flow_time / step_size)) * step_size, 9)
+    """Fills in the defaults. Where `formula_time` is None, a new run still needs `with_scale`.
+
+    Args:
+        command: "generate" or "measure".
+        config: How each field is measured.
+        flags: The command's own, with "lattice" and "beta".
+        colors: The N of SU(N).
+        stored: The settings of the run that is being resumed, if any.
+    """
+    lattice = tuple(flags["lattice"])
     if config.flow == "cooling" and any(extent % 2 for extent in lattice):
         raise InputError("cooling goes by checkerboard and needs even extents; choose another --flow")
+    if stored and config.flow_time is None:
+        config = dataclasses.replace(config, flow_time=stored.flags["flow_time"])
     settings = io.RunSettings(
         command=command,
         lattice=lattice,
         colors=colors,
-        beta=beta,
+        beta=flags["beta"],
         spacing_fm=config.spacing_fm,
         precision=config.precision,
         seed=flags.get("seed"),
         flow=config.flow,
         charge_definition=config.charge,
         energy_definition=config.energy,
-        flow_times=flow_times(flow_time, step_size, config.flow_intervals),
+        flow_times=np.zeros(1),
         saved=tuple(dict.fromkeys([*config.save, "polyakov"])),  # often the slowest mode of an ensemble
-        flags={**flags, **dataclasses.asdict(config), "flow_time": flow_time},
+        polyakov_axis=lattice.index(min(lattice)),
+        flags={**flags, **dataclasses.asdict(config)},
+    )
+    return with_scale(settings, config, formula_time(settings) or defaults.FLOW_TIME)
+
+
+def formula_time(settings: io.RunSettings) -> float | None:
+    """The default flow time, if β or --spacing_fm gives the scale."""
+    return stats.default_flow_time(definitions.su3_beta(settings.beta, settings.colors), settings.spacing_fm)
+
+
+def with_scale(settings: io.RunSettings, config: MeasurementConfig, usual_time: float) -> io.RunSettings:
+    """Sets all that depends on the lattice spacing, given the default flow time that it implies."""
+    flow_time = usual_time if config.flow_time is None else config.flow_time
+    step_size = gauge.fixed_step_size(config.flow, config.step_size)
+    if config.flow not in definitions.GRADIENT_FLOWS and flow_time:  # these have no shorter last step
+        flow_time = round(max(1, round(flow_time / step_size)) * step_size, 9)
+    settings = dataclasses.replace(
+        settings,
+        flow_times=flow_times(flow_time, step_size, config.flow_intervals),
+        flags={**settings.flags, "flow_time": flow_time},
     )
     if "loops" not in config.save:
         return settings
     return dataclasses.replace(
         settings,
-        loop_separations=gauge.loop_separations(lattice),
-        loop_max_time=defaults.loop_max_time(su3_beta, lattice[0]),
-        smearing_levels=defaults.smearing_levels(su3_beta),
+        loop_separations=gauge.loop_separations(settings.lattice),
+        loop_max_time=defaults.loop_max_time(usual_time, settings.lattice[0]),
+        smearing_levels=defaults.smearing_levels(usual_time),
     )
 
 
@@ -126,7 +161,7 @@ def measure(links: jax.Array, settings: io.RunSettings) -> dict[str, jax.Array]:
     extra_fns = {
         "densities": lambda: history.density,
         "links": lambda: links,
-        "polyakov": lambda: gauge.polyakov_loop(links),
+        "polyakov": lambda: gauge.polyakov_loop(links, settings.polyakov_axis),
         "loops": lambda: gauge.wilson_loops(
             links, settings.loop_separations, settings.loop_max_time, settings.smearing_levels
         ),
@@ -135,13 +170,24 @@ def measure(links: jax.Array, settings: io.RunSettings) -> dict[str, jax.Array]:
     return values | {name: extra_fns[name]() for name in settings.saved}
 
 
+def measure_batch(fields: jax.Array, settings: io.RunSettings) -> list[dict[str, np.ndarray]]:
+    """`measure` for each of the fields `[slot, mu, t, ...]`, with the results on the host."""
+    values = jax.tree.map(to_host, jax.vmap(functools.partial(measure, settings=settings))(fields))
+    return [{name: batch[slot] for name, batch in values.items()} for slot in range(len(fields))]
+
+
+def store_links(stream: Path, row: int, links: np.ndarray, settings: io.RunSettings, number: int) -> None:
+    """Writes the gauge file of a row, which must happen before the row is stored."""
+    path = run_folder.links_path(stream, row)
+    io.write_gauge(path, links, beta=settings.beta, number=number, overwrite=True)
+
+
 def store(
     writer: run_writer.StreamWriter, values: Mapping[str, Any], settings: io.RunSettings, **labels: Any
 ) -> None:
     """Appends what `measure` gave to a run; `labels` are the row's chain, number and source."""
     if "links" in values:
-        path = run_folder.links_path(writer.stream, len(writer))
-        io.write_gauge(path, values["links"], beta=settings.beta, number=labels["number"], overwrite=True)
+        store_links(writer.stream, len(writer), values["links"], settings, labels["number"])
     writer.append(
         run_writer.Measurement(
             plaquette=float(values["plaquette"]),

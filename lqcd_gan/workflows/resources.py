@@ -15,6 +15,7 @@ from lqcd_gan import gauge, io
 from lqcd_gan.definitions import LINK_DTYPES
 from lqcd_gan.errors import InputError
 from lqcd_gan.workflows.resuming import flag_text
+from lqcd_gan.workflows.teams import Team
 
 _PROGRAM_BYTES = 500 * 10**6
 _FIELDS_IN_A_CHECKPOINT = 4  # hot and cold, and the image of their file; even a split lattice is saved whole
@@ -46,15 +47,17 @@ def _device_bytes() -> int | None:
     return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
 
 
-def require_memory(settings: io.RunSettings, split: int = 1, chains: int = 1) -> None:
-    """Refuses a lattice that would not fit `chains` times in this process, before anything is allocated."""
+def require_memory(settings: io.RunSettings, team: Team, fields: int) -> None:
+    """Refuses a lattice whose batches would not fit, if all teams share so many chains or files."""
+    rows, split = team.devices.shape
+    batch = min(math.ceil(fields / team.teams), rows * chains_per_device(settings, split))
     ours = psutil.Process().memory_info().rss
     host = min([psutil.virtual_memory().available + ours, *_cgroup_limits()])
     demands, on_host = [], _array_bytes(settings)
     if device := _device_bytes():
         demands.append(("each device's memory", _array_bytes(settings) // split, device, "a larger --split"))
         on_host = _FIELDS_IN_A_CHECKPOINT * _field_bytes(settings)
-    demands.append(("memory", chains * on_host + _PROGRAM_BYTES, host, "a smaller lattice"))
+    demands.append(("memory", batch * on_host + _PROGRAM_BYTES, host, "a smaller lattice"))
     for what, needed, available, cure in demands:
         if needed > available:
             raise InputError(
@@ -65,7 +68,7 @@ def require_memory(settings: io.RunSettings, split: int = 1, chains: int = 1) ->
 
 
 def chains_per_device(settings: io.RunSettings, split: int) -> int:
-    """How many chains keep an accelerator busy and fit its memory. A CPU is best at one at a time."""
+    """How many fields keep an accelerator busy and fit its memory. A CPU is best at one at a time."""
     fitting = int(_SHARE_OF_DEVICE * (_device_bytes() or 0) * split / _array_bytes(settings))
     return max(1, min(fitting, _SITES_THAT_FILL_A_DEVICE * split // math.prod(settings.lattice)))
 

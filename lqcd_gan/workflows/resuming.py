@@ -10,6 +10,7 @@ from lqcd_gan import io
 from lqcd_gan.definitions import lattice_text
 from lqcd_gan.errors import InputError
 from lqcd_gan.io import run_folder, run_writer
+from lqcd_gan.workflows import cluster
 
 logger = logging.getLogger(__name__)
 
@@ -27,20 +28,37 @@ def stored_settings(out: Path, command: str) -> io.RunSettings | None:
 
 
 def begin_or_resume(out: Path, settings: io.RunSettings) -> io.RunSettings:
-    """Under the writer lock: stores the settings of a new run, or checks and returns those of an old one."""
+    """Stores the settings of a new run, or checks those of an old one, and returns what is stored.
+
+    All processes of a job call it, while the leader holds the writer lock.
+    """
+    with cluster.together():
+        if cluster.is_leader():
+            _store_or_check(out, settings)
+    with cluster.together():
+        if not (out / run_folder.SETTINGS_FILE).exists():
+            raise InputError(f"{out} is not on a file system that all processes share; choose one that is")
+        return run_folder.read_settings(out)
+
+
+def _store_or_check(out: Path, settings: io.RunSettings) -> None:
     stored = stored_settings(out, settings.command)
     if stored is None:
         run_writer.write_settings(out, settings)
-        return settings
+        return
     chosen = {"flow": stored.flow, "charge": stored.charge_definition, "energy": stored.energy_definition}
     require_same_flags(out, {"colors": stored.colors, **chosen, **stored.flags}, settings.flags)
+    if "polyakov" in stored.saved and stored.polyakov_axis != settings.polyakov_axis:
+        logger.warning(
+            "This run keeps its Polyakov loop round time, which is not the shortest axis; for the thermal "
+            "loop, use a new --out."
+        )
     if changed := [
         name for name, version in settings.versions.items() if stored.versions.get(name) != version
     ]:
         logger.info(
             "This run began with other versions of %s, which may round differently.", ", ".join(changed)
         )
-    return stored
 
 
 def require_same_flags(out: Path, stored: Mapping[str, Any], requested: Mapping[str, Any]) -> None:

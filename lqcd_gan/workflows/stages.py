@@ -6,7 +6,7 @@ from pathlib import Path
 from lqcd_gan import gan, io
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.models import CHECKPOINT_NAME
-from lqcd_gan.workflows import ensemble, forecast, sampling, training
+from lqcd_gan.workflows import cluster, ensemble, forecast, sampling, training
 from lqcd_gan.workflows.charges import Charges, load_charges
 from lqcd_gan.workflows.training_config import TrainConfig
 from lqcd_gan.workflows.training_set import describe_training_set, sample_shape
@@ -67,7 +67,7 @@ class TrainingStage:
             return str(error)
         try:
             training.train(training_set, self.folder, self.config)
-        except training.TrainingFailed as error:
+        except (training.TrainingFailed, cluster.FailedElsewhere) as error:  # only the leader checks a model
             return str(error)
         return None
 

@@ -1,5 +1,6 @@
 """The whole job: an ensemble, generators trained on it, and a report on them."""
 
+import contextlib
 import dataclasses
 import logging
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from pathlib import Path
 import humanize
 
 from lqcd_gan.io import run_folder, stage_times, storage
-from lqcd_gan.workflows import ensemble, paper_report, paper_stages, reporting
+from lqcd_gan.workflows import cluster, ensemble, paper_report, paper_stages, reporting
 from lqcd_gan.workflows.stages import EnsembleStage, TrainingStage
 from lqcd_gan.workflows.training_config import TrainConfig
 
@@ -44,34 +45,50 @@ class Study:
     no_generator: str | None
 
 
-def study(config: StudyConfig, out: Path) -> Study:
-    """Runs or resumes every stage in the folder `out`. Stages that are finished are not repeated."""
+def study(config: StudyConfig, out: Path) -> Study | None:
+    """Runs or resumes every stage in the folder `out`. Stages that are finished are not repeated.
+
+    In a job of several processes, all of them call it. The job ends before the report, which the leader
+    writes alone; the others return None.
+    """
+    cluster.require_same_job(config)
     monte_carlo = EnsembleStage(out / run_folder.STUDY_SUBFOLDER, config.ensemble)
-    configs = max(config.ensemble.configs, monte_carlo.done())
+    with cluster.together():
+        configs = max(config.ensemble.configs, monte_carlo.done())
     # An extended ensemble is another training set, and so gets another model.
     size = min(config.training_configs or configs, configs)
     generator = TrainingStage(out / f"model-{size}", config.training, size, config.ensemble.lattice)
     further = paper_stages.further_stages(monte_carlo, generator, configs) if config.whole_paper else None
     ensembles = [monte_carlo, further.scale] if further else [monte_carlo]
     trainings = further.trainings() if further else [generator]
-    _announce([*ensembles, *trainings])
+    with cluster.together():
+        _announce([*ensembles, *trainings])
 
-    with storage.writer_lock(out, monte_carlo.folder.name):
+    with cluster.held_by_leader(storage.writer_lock(out, monte_carlo.folder.name)):
         runs, failures = [], {}
         for stage in ensembles:
-            with stage_times.timing(out, stage.folder.name, stage.done):
+            with _timed(out, stage):
                 runs.append(stage.run())
         for training in trainings:
             logger.info("Stage %s", training.folder.name)
-            with stage_times.timing(out, training.folder.name, training.done):
+            with _timed(out, training):
                 if failure := training.run(runs[0]):
                     failures[training] = failure
+        cluster.part()
+        if not cluster.is_leader():
+            return None
         failure = failures.get(generator)
         if further:
             report = paper_report.write_report(runs[0], runs[1], further, failures, config.count, out)
         else:
             report = reporting.write_report(runs[0], out, None if failure else generator.draw(config.count))
         return Study(report, None if failure else generator.folder, failure)
+
+
+def _timed(out: Path, stage: EnsembleStage | TrainingStage) -> contextlib.AbstractContextManager[None]:
+    if not cluster.is_leader():
+        return contextlib.nullcontext()
+    return stage_times.timing(out, stage.folder.name, stage.done)
 
 
 def _announce(stages: Sequence[EnsembleStage | TrainingStage]) -> None:

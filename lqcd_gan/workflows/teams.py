@@ -44,6 +44,18 @@ class Team(NamedTuple):
             return None
         return NamedSharding(Mesh(self.devices[0], TIME_AXIS), PartitionSpec(None, TIME_AXIS))
 
+    def place(self, field: np.ndarray) -> jax.Array:
+        """Puts one field from the host onto the first chain's devices."""
+        if self.field_sharding is None:
+            return jax.device_put(field)
+        return jax.make_array_from_callback(field.shape, self.field_sharding, field.__getitem__)
+
+    def batch_size(self, fields: int, most_on_each: int) -> int:
+        """That of the fewest equal batches which hold `fields`, with `most_on_each` row of devices."""
+        rows = len(self.devices)
+        batches = math.ceil(fields / (rows * most_on_each))
+        return rows * math.ceil(fields / (rows * batches))
+
     def stack(self, fields: Sequence[np.ndarray]) -> jax.Array:
         """Puts fields from the host onto the devices, as `[chain, mu, t, ...]`."""
 

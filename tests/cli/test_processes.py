@@ -20,6 +20,7 @@ from lqcd_gan.workflows import cluster
 ROOT = pathlib.Path(__file__).parents[2]
 FLAGS = "--lattice=8x2x2x4 --beta=5.5 --sweeps=2 --overrelax=1 --thermalization=1 --flow_time=0.2"
 GENERATE = ["generate", *FLAGS.split(), "--precision=double", "--save=densities,links"]
+SETTLING = ["--chains=3", "--configs=5", "--thermalization=16"]
 SCRIPT = """
 import sys
 from lqcd_gan import cli
@@ -60,7 +61,7 @@ def job(words, second=(), **variables):
 def run_job(words, second=(), status=0, **variables):
     with job(words, second, **variables) as processes:
         printed = [process.communicate(timeout=300) for process in processes]
-        assert [process.returncode for process in processes] == [status] * 2, printed
+        assert [process.returncode for process in processes] == [status] * 2, "\n".join(map("".join, printed))
     return printed
 
 
@@ -156,6 +157,51 @@ def test_a_port_that_is_taken_is_named(tmp_path, capsys):
         assert cli.main([*GENERATE, f"--out={tmp_path}", *flags.split()]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert "a free port" in line
+
+
+@pytest.fixture(scope="module")
+def settled(tmp_path_factory):
+    """A run of one process whose chains were judged together, and which has kept its links."""
+    out = tmp_path_factory.mktemp("settled")
+    run_alone([*GENERATE, *SETTLING, f"--out={out}"])
+    return io.read_run(out)
+
+
+def test_two_processes_reach_the_verdict_of_one_on_the_charge(settled, tmp_path):
+    run_job([*GENERATE, *SETTLING, f"--out={tmp_path}"])
+    run = io.read_run(tmp_path)
+    assert min(run.number) > 16
+    np.testing.assert_array_equal([run.number, run.plaquette], [settled.number, settled.plaquette])
+
+
+@pytest.mark.parametrize("split", [1, 2])
+def test_two_processes_measure_files_as_one_does(settled, tmp_path, split):
+    files = [tmp_path / f"cfg.{row}" for row in range(5)]
+    for row, file in enumerate(files):
+        file.write_bytes(settled.links_file(row).read_bytes())
+    intact = files[1].read_bytes()
+    files[1].write_bytes(intact[:9000] + bytes([intact[9000] ^ 1]) + intact[9001:])
+    out = tmp_path / "run"
+    flags = f"--flow_time=0.2 --precision=double --save=densities,links --split={split} --json --out={out}"
+    with job(["measure", *files, *flags.split()]) as processes:
+        printed = [process.communicate(timeout=300) for process in processes]
+        assert [process.returncode for process in processes] == [1, 0], printed
+    (failure,) = json.loads(printed[0][0])["failures"]
+    assert "cfg.1" in failure
+    run, sound = io.read_run(out), [0, 2, 3, 4]
+    assert run.number.tolist() == sound
+    np.testing.assert_allclose(run.densities(), settled.densities(sound), rtol=0, atol=1e-13)
+    np.testing.assert_allclose(run.polyakov(), settled.polyakov(sound), rtol=0, atol=1e-13)
+    np.testing.assert_allclose(io.read_gauge(run.links_file(2)), io.read_gauge(files[3]), rtol=0, atol=1e-13)
+
+
+def test_two_processes_make_one_study(tmp_path):
+    words = ["study", *FLAGS.split(), "--lattice=4x4x4x4", "--beta=4", "--flow_time=1", "--configs=60"]
+    first, second = run_job([*words, "--steps=3", "--count=50", "--save=none", "--json", f"--out={tmp_path}"])
+    result = json.loads(first[0])
+    assert (result["n"], result["chains"], second[0]) == (60, 2, "")
+    assert io.read_model(result["model"]).info.steps == 3
+    assert pathlib.Path(result["report"]).is_file()
 
 
 def test_training_on_two_processes_equals_that_on_one(tmp_path):

@@ -1,6 +1,7 @@
 """The commands on four devices."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 
 from lqcd_gan import cli, io
-from lqcd_gan.workflows import resources
+from lqcd_gan.workflows import measurement, resources
 
 FLAGS = "--lattice=8x2x2x4 --beta=5.5 --sweeps=2 --overrelax=1 --thermalization=1 --flow_time=0.2"
 
@@ -67,6 +68,35 @@ def test_measure_splits_a_file(alone, tmp_path):
     flags = ["--flow_time=0.2", "--precision=double", "--split=4", f"--out={tmp_path}"]
     assert cli.main(["measure", str(alone.links_file(0)), *flags]) == 0
     np.testing.assert_allclose(io.read_run(tmp_path).densities()[0], alone.densities()[0], atol=1e-13)
+
+
+def test_measure_fills_an_accelerator_with_files(alone, tmp_path, monkeypatch):
+    monkeypatch.setattr(resources, "_device_bytes", lambda: 10**10)
+    sizes, measure_batch = [], measurement.measure_batch
+    monkeypatch.setattr(
+        measurement,
+        "measure_batch",
+        lambda fields, *rest: sizes.append(len(fields)) or measure_batch(fields, *rest),
+    )
+    for row in range(7):
+        shutil.copy(alone.links_file(row), tmp_path / f"cfg.{row}")
+    flags = ["--flow_time=0.2", "--precision=double", f"--out={tmp_path / 'run'}"]
+    assert cli.main(["measure", str(tmp_path), *flags]) == 0
+    assert sizes == [8]
+    np.testing.assert_allclose(
+        io.read_run(tmp_path / "run").densities(), alone.densities(slice(7)), atol=1e-13
+    )
+
+
+def test_the_scale_and_the_verdict_on_the_charge_do_not_depend_on_the_devices(tmp_path):
+    runs = []
+    for split in (1, 2):
+        given = words(
+            tmp_path / str(split), "--chains=5", "--configs=5", "--thermalization=16", f"--split={split}"
+        )
+        assert cli.main([word for word in given if "flow_time" not in word] + ["--settling_limit=32"]) == 0
+        runs.append(io.read_run(tmp_path / str(split)))
+    assert_same(*runs)
 
 
 @pytest.mark.parametrize(
