@@ -158,7 +158,7 @@ def _plan(
 
 
 def _usual_time(fields_fn: Callable[[], Iterator[jax.Array]], settings: io.RunSettings) -> float | None:
-    """The default flow time: by formula where one fits the fields, else from their t0; None without fields."""
+    """The default flow time: by a formula that fits the fields, or else from their t0. None without any."""
     beta = su3_beta(settings.beta, settings.colors)
     if beta and not settings.spacing_fm:
         plaquettes = list(map(gauge.plaquette, itertools.islice(fields_fn(), _PLAQUETTES_CHECKED)))
