@@ -29,8 +29,8 @@ class Timeline:
     @classmethod
     def regular(cls, lengths: Sequence[int] | np.ndarray) -> "Timeline":
         """Chains of the given lengths, without gaps."""
-        chain = np.repeat(np.arange(len(lengths)), lengths)
-        return cls(chain, _since_chain_start(np.arange(len(chain)), chain))
+        chain = _compact(np.repeat(np.arange(len(lengths)), lengths))
+        return cls(chain, _since_chain_start(np.arange(len(chain), dtype=chain.dtype), chain))
 
     @functools.cached_property
     def lengths(self) -> np.ndarray:
@@ -45,12 +45,13 @@ class Timeline:
 
     def select(self, keep: np.ndarray) -> "Timeline":
         """The timeline of the measurements where `keep` (bool[n]) is true."""
-        chain = np.unique(self.chain[keep], return_inverse=True)[1]
+        chain = _counted_from_zero(self.chain[keep])
         return Timeline(chain, _since_chain_start(self.slot[keep], chain))
 
 
 def _since_chain_start(time: np.ndarray, chain: np.ndarray) -> np.ndarray:
-    return time - time[np.flatnonzero(np.diff(chain, prepend=-1))][chain]
+    starts = np.searchsorted(chain, np.arange(chain.max(initial=-1) + 1, dtype=chain.dtype))
+    return time - time[starts][chain]
 
 
 def arrange(
@@ -72,18 +73,20 @@ def arrange(
     Raises:
         InputError: If a configuration appears twice with different values.
     """
-    chain = np.zeros(len(values), int) if chain is None else np.unique(chain, return_inverse=True)[1]
+    chain = np.zeros(len(values), np.int32) if chain is None else _counted_from_zero(chain)
     if number is None:
-        return np.argsort(chain, kind="stable"), Timeline.regular(np.bincount(chain)), []
+        return _compact(np.argsort(chain, kind="stable")), Timeline.regular(np.bincount(chain)), []
 
-    rows = np.lexsort((number, chain))
-    repeats = np.flatnonzero((np.diff(chain[rows]) == 0) & (np.diff(number[rows]) == 0)) + 1
+    rows = _compact(np.lexsort((number, chain)))
+    chain, in_order = chain[rows], number[rows]
+    repeats = np.flatnonzero((chain[1:] == chain[:-1]) & (in_order[1:] == in_order[:-1])) + 1
     clashes = repeats[~np.isclose(values[rows[repeats]], values[rows[repeats - 1]], rtol=1e-5, atol=1e-6)]
     if clashes.size:
         first, second = rows[clashes[0] - 1], rows[clashes[0]]
         raise InputError(
             f"duplicate configuration number {number[first]} has two different values, {values[first]:g} "
-            f"and {values[second]:g}; remove one, or tell independent chains apart in a column named chain"
+            f"and {values[second]:g}; remove one, or name the column that tells them apart "
+            "chain or flow_time, as --header can"
         )
     notices = []
     if repeats.size:
@@ -92,9 +95,18 @@ def arrange(
             f"{number[rows[repeats[0]]]}, were counted once."
         )
         notices.append(Notice("duplicates", message))
-    rows = np.delete(rows, repeats)
-    timeline, gaps = _place(chain[rows], number[rows])
+        rows, chain, in_order = (np.delete(array, repeats) for array in (rows, chain, in_order))
+    timeline, gaps = _place(chain, in_order)
     return rows, timeline, notices + gaps
+
+
+def _counted_from_zero(labels: np.ndarray) -> np.ndarray:
+    return _compact(np.searchsorted(np.unique(labels), labels))
+
+
+def _compact(indices: np.ndarray) -> np.ndarray:
+    """Halves the memory of a long series' indices, where even their padded sums fit 32 bits."""
+    return indices.astype(np.int32 if 2 * _MAX_PADDING * len(indices) < 2**31 else np.int64, copy=False)
 
 
 def _place(chain: np.ndarray, number: np.ndarray) -> tuple[Timeline, list[Notice]]:
@@ -104,11 +116,13 @@ def _place(chain: np.ndarray, number: np.ndarray) -> tuple[Timeline, list[Notice
         return Timeline.regular(np.bincount(chain)), []
     interval = np.quantile(steps[within_chain], 0.5, method="lower")
     uneven = np.flatnonzero(within_chain & (steps != interval))
-    longest = _MAX_PADDING * len(chain) // max(1, uneven.size)
-    slots = np.clip(np.rint(steps / interval), 1, longest).astype(int)
-    timeline = Timeline(chain, _since_chain_start(np.concatenate([[0], np.cumsum(slots)]), chain))
     if not uneven.size:
-        return timeline, []
+        return Timeline.regular(np.bincount(chain)), []
+    slots = np.ones_like(chain)
+    slots[uneven + 1] = np.clip(
+        np.rint(steps[uneven] / interval), 1, _MAX_PADDING * len(chain) // uneven.size
+    )
+    timeline = Timeline(chain, _since_chain_start(np.cumsum(slots, dtype=slots.dtype), chain))
     message = (
         f"Configuration numbers advance by {interval}, except at {uneven.size} gap(s) or uneven step(s), "
         f"the first from {number[uneven[0]]} to {number[uneven[0] + 1]}. The errors allow for them."

@@ -173,6 +173,7 @@ def test_one_number_or_two_columns(read):
         ("0\n" + rows("{q}"), "first number, 0, may be a heading"),
         ("# Q and plaquette\n" + rows("0.59 {n} {q}"), "no column is named Q"),
         ("Q^2\n" + rows("{q}"), "not the charge itself"),
+        ("run\n" + rows("1"), "not the charge itself"),
         ("# charge history\n" + rows("{n} {q}"), "column 1 counts up"),
         ("flow_time,Q\n" + rows("0.{i},{q}"), "several flow times"),
         ("config,Q\n" + rows("{n},{q}", comma=True), "decimal commas need semicolons"),
@@ -281,3 +282,33 @@ def test_gauge_file_is_no_table(path):
     io.write_gauge(path, fields.random_links(0))
     with pytest.raises(InputError, match="lqcd-gan measure"):
         io.read_table(path)
+
+
+@pytest.mark.parametrize("name", [*WITHOUT_NUMBERS, *WITH_NUMBERS])
+def test_the_size_of_the_blocks_changes_nothing(read, name, monkeypatch):
+    text = (WITHOUT_NUMBERS | WITH_NUMBERS)[name].replace("\n", "\r\n")
+    monkeypatch.setattr("lqcd_gan.io.tables.text._SAMPLE_ROWS", 9)
+    whole = read(text, encoding="utf-16")
+    monkeypatch.setattr("lqcd_gan.io.tables.text._BLOCK_BYTES", 13)
+    np.testing.assert_equal(vars(read(text, encoding="utf-16")), vars(whole))
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("30000;1;2", r"line 30002 has 3 cell\(s\)"),
+        ("30000\n30001;1;2", r"line 30002 has 1 cell\(s\)"),
+        ("30000;0,5", "line 30002.*mixes decimal points"),
+        ("30000;nan", "line 30002.*not a finite"),
+        ("Mean;0.5", "line 30002: 'Mean'"),
+    ],
+)
+def test_faults_far_into_a_long_table_are_named(read, last, message):
+    with pytest.raises(InputError, match=message):
+        read("config;Q\n" + "".join(f"{n};{Q[n % 12]}\n" for n in range(30000)) + last)
+
+
+def test_counts_may_begin_to_be_grouped_far_into_a_table(read, monkeypatch):
+    monkeypatch.setattr("lqcd_gan.io.tables.text._BLOCK_BYTES", 512)
+    text = "config;Q\n" + "".join(f"{n:_};{n % 3 - 1}\n".replace("_", ".") for n in range(1500))
+    assert read(text).number.tolist() == list(range(1500))

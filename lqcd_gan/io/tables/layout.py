@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lqcd_gan.errors import InputError
-from lqcd_gan.io.tables.columns import CHAIN, CHARGE, NUMBER, WHOLE_NUMBER, has_role
+from lqcd_gan.io.tables.cells import WHOLE_NUMBER
+from lqcd_gan.io.tables.names import CHAIN, CHARGE, NUMBER, has_role
+from lqcd_gan.io.tables.other_codes import yang_mills_lattice
 
 COMMENT_MARK = re.compile(r'"?(#+(?!N/A|[A-Z/0]+[!?])|%+|!|//)')  # but #N/A and #DIV/0! are cells
 _EXPONENT = r"([eEdD][-+]?\d+)?"
@@ -26,7 +28,7 @@ class Layout(NamedTuple):
         numeric: For each column, whether it holds numbers.
         start: The index of the first row among the lines given.
         names: For each column, its name or "".
-        header: The line that holds the names, or "".
+        header: The line that each of several joined files begins with, or "".
     """
 
     delimiter: str
@@ -52,10 +54,12 @@ def find_layout(lines: Sequence[str], column: str | None) -> Layout:
     if not usual:
         raise InputError("it holds no rows of numbers; give a table with one charge in each row")
     numeric = usual[0][0]
+    extents = [line for line in content if yang_mills_lattice(line, len(numeric))]
+    content = [line for line in content if line not in extents]
     first_row = content[_first_row([split(line, delimiter) for line in content], numeric)]
     start = lines.index(first_row)
     names, header = _find_header(lines[:start], split(first_row, delimiter), len(numeric), delimiter, column)
-    return Layout(delimiter, numeric, start, names, header)
+    return Layout(delimiter, numeric, start, names, extents[0] if extents else header)
 
 
 def _numeric_cells(cells: list[str]) -> tuple[bool, ...]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import h5py
@@ -10,38 +10,58 @@ import numpy as np
 
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.gauge_files.reading import is_gauge_file
-from lqcd_gan.io.tables import arrays, text
-from lqcd_gan.io.tables import columns as roles
-from lqcd_gan.io.tables.columns import Column, has_role
+from lqcd_gan.io.tables import arrays, ensembles, flow_history, names, other_codes, text
+from lqcd_gan.io.tables.choice import find_charge
+from lqcd_gan.io.tables.columns import Column, named
+from lqcd_gan.io.tables.ordering import find_order
 
-# So many charges in a row never rise at every step.
-_ROWS_TO_TELL_A_COUNTER = 10
+_IGNORED = "-"
 
 
 @dataclasses.dataclass(frozen=True)
 class ChargeTable:
-    """The rows of a table, in the file's order.
+    """The rows of a table, in the file's order. Of a flow history, only those at one flow time.
 
     Attributes:
         charge: float64[n], all finite.
         chain: [n] labels of independent chains, int64 or text, if the table has them.
         number: int64[n] configuration numbers, if the table has them.
         comments: The comment lines, with their marks, and any lines above the first row.
+        measured: The other columns that may hold measurements, by name, each float64[n].
+        lines: int[n], the rows' lines in a text file.
+        flow_time: That of the charges, if a column gives it.
+        stated_beta: The coupling, of whatever action, if a column gives it.
+        lattice: The extents (t, x, y, z), if the file gives them.
+        remarks: What was assumed or left out, in sentences, by a word for each kind.
     """
 
     charge: np.ndarray
     chain: np.ndarray | None = None
     number: np.ndarray | None = None
     comments: tuple[str, ...] = ()
+    measured: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    lines: np.ndarray | None = None
+    flow_time: float | None = None
+    stated_beta: float | None = None
+    lattice: tuple[int, ...] | None = None
+    remarks: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
 
-def read_table(path: str | os.PathLike[str], column: str | int | None = None) -> ChargeTable:
+def read_table(
+    path: str | os.PathLike[str],
+    column: str | int | None = None,
+    *,
+    where: Mapping[str, str | float] | None = None,
+    header: Sequence[str] | None = None,
+) -> ChargeTable:
     """Reads topological charges from a text, .npy or HDF5 file, whatever its name.
 
     Args:
         path: The file.
         column: The charge's column, by name or by position from 1. Not needed for a lone column, or for
             one named Q, charge or the like.
+        where: Keeps only the rows with these values, by the column's name or position, such as {"beta": 6}.
+        header: A name for each column, in place of the file's own. A column named "-" is ignored.
 
     Raises:
         InputError: The table is faulty or ambiguous. The message names the file, the cause and the cure.
@@ -55,10 +75,14 @@ def read_table(path: str | os.PathLike[str], column: str | int | None = None) ->
     if is_gauge_file(path):
         raise InputError(f"{path} is a gauge file, not a table; run `lqcd-gan measure` on it first")
     try:
-        columns, comments = _read_columns(Path(path), start, choice)
-        return _interpret(columns, comments, choice)
+        # A header of several names settles the layout as the choice of a later column does.
+        hint = str(len(header)) if header and choice is None else choice
+        columns, comments = _read_columns(Path(path), start, hint)
+        columns, lattice = _with_names(columns, comments, header)
+        table = _interpret(*find_charge(columns, choice), comments, where or {})
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    return dataclasses.replace(table, lattice=lattice)
 
 
 def _read_columns(path: Path, start: bytes, choice: str | None) -> tuple[list[Column], tuple[str, ...]]:
@@ -66,99 +90,70 @@ def _read_columns(path: Path, start: bytes, choice: str | None) -> tuple[list[Co
         raise InputError("it is empty; copy it again from its source")
     if h5py.is_hdf5(path):
         return arrays.read_hdf5_columns(path), ()
-    if path.stat().st_size > arrays.MAX_BYTES:
-        raise InputError(f"it exceeds {arrays.MAX_BYTES // 10**6} MB; save the charges by themselves")
     if start == np.lib.format.MAGIC_PREFIX:
         return arrays.read_npy_columns(path), ()
-    return text.read_columns(path.read_bytes(), choice)
+    with path.open("rb") as file:
+        return text.read_columns(file, choice)
 
 
-def _interpret(columns: list[Column], comments: tuple[str, ...], choice: str | None) -> ChargeTable:
+def _with_names(
+    columns: list[Column], comments: Sequence[str], header: Sequence[str] | None
+) -> tuple[list[Column], tuple[int, ...] | None]:
+    """The columns under the user's names, the file's, or a known layout's; and that layout's lattice."""
     if not columns:
         raise InputError("it holds no rows of numbers; give a table with one charge in each row")
-    charge = _guess_charge(columns) if choice is None else _chosen(columns, choice)
-    others = [column for column in columns if column is not charge and _same_table(column, charge)]
-    if others and len(charge.cells) >= _ROWS_TO_TELL_A_COUNTER and charge.counts_up():
-        raise InputError(
-            f"column {columns.index(charge) + 1} counts up like configuration numbers, so it is not the "
-            f"charge; {_how_to_choose(columns)}"
-        )
-    values = charge.reals()
-    if (
-        len(columns) == 1
-        and not has_role(charge.name, roles.CHARGE)
-        and charge.lines
-        and len(values) > _ROWS_TO_TELL_A_COUNTER
-    ):
-        _refuse_number_as_heading(charge)
-    for flow_time in _named(others, roles.FLOW_TIME):
-        if np.ptp(flow_time.reals()) > 0:
-            raise InputError(f"column {flow_time.name!r} has several flow times; keep the rows of one")
-    chains = _named(others, roles.CHAIN)
-    if len(chains) > 1:
-        raise InputError(f"both {chains[0].name!r} and {chains[1].name!r} label chains; rename one")
-    numbers = [column for column in _named(others, roles.NUMBER) if column.numeric]
-    if _starts_with_unnamed_counter(columns) and charge is not columns[0]:
-        numbers = columns[:1]
-    # Of several, the one that spans most: "sweeps" may also be a constant setting.
-    number = max((column.counts for column in numbers), key=np.ptp, default=None)
-    return ChargeTable(values, chains[0].labels() if chains else None, number, comments)
-
-
-def _refuse_number_as_heading(column: Column) -> None:
-    """Some programs begin a list with its length, and pandas heads an unnamed column with 0."""
-    first, rest = column.cells[0].strip(), column.cells[1:]
-    if first == str(len(rest)) or (first == "0" and not any(cell.lstrip("-+").isdecimal() for cell in rest)):
-        raise InputError(
-            f"its first number, {first}, may be a heading and not a charge; "
-            "if so, start its line with #, and if not, add the header line Q above it"
-        )
-
-
-def _named(columns: list[Column], role: re.Pattern) -> list[Column]:
-    return [column for column in columns if has_role(column.name, role)]
-
-
-def _same_table(one: Column, other: Column) -> bool:
-    groups = {column.name.rpartition("/")[0] for column in (one, other) if column.name.startswith("/")}
-    return len(groups) < 2 and len(one.cells) == len(other.cells)
-
-
-def _starts_with_unnamed_counter(columns: list[Column]) -> bool:
-    return len(columns) > 1 and not any(column.name for column in columns) and columns[0].counts_up()
-
-
-def _guess_charge(columns: list[Column]) -> Column:
-    named = _named(columns, roles.CHARGE)
-    if len(named) == 1:
-        return named[0]
-    if named:
-        raise InputError(f"{len(named)} columns are named like a charge; {_how_to_choose(columns)}")
-    if _starts_with_unnamed_counter(columns):
-        candidates = [column for column in columns[1:] if column.numeric]
-    else:
-        candidates = [column for column in columns if column.numeric] or columns
-    if len(candidates) != 1:
-        raise InputError(f"no column is named Q or charge; {_how_to_choose(columns)}")
-    if has_role(candidates[0].name, roles.DERIVED_FROM_CHARGE) or has_role(candidates[0].name, roles.NUMBER):
-        raise InputError(f"{candidates[0].name!r} is not the charge itself; give a table of Q")
-    return candidates[0]
-
-
-def _chosen(columns: list[Column], choice: str) -> Column:
-    """Matches a name exactly, then without regard to case or to an HDF5 group, and then a position."""
-    found = [column for column in columns if column.name and column.name.lstrip("/") == choice.lstrip("/")]
-    found = found or [
-        column for column in columns if f"/{column.name}".lower().endswith(f"/{choice.lower()}")
+    if header and len(header) != len(columns):
+        raise InputError(f"--header has {len(header)} names and the table {len(columns)} columns; name each")
+    known, lattice = ([], None) if named(columns, names.CHARGE) else other_codes.recognise(columns, comments)
+    chosen = header or known or [column.name for column in columns]
+    renamed = [
+        dataclasses.replace(column, name=name, position=position)
+        for position, (column, name) in enumerate(zip(columns, chosen, strict=True), 1)
     ]
-    if len(found) == 1:
-        return found[0]
-    if not found and choice.isdecimal() and 1 <= float(choice) <= len(columns):
-        return columns[int(choice) - 1]
-    raise InputError(f"--column={choice} fits {len(found) or 'no'} columns; {_how_to_choose(columns)}")
+    return [column for column in renamed if not (header and column.name == _IGNORED)], lattice
 
 
-def _how_to_choose(columns: list[Column]) -> str:
-    names = ", ".join(repr(column.name[:30]) for column in columns[:12] if column.name)
-    by_name = f"by name ({names}{', ...' if len(columns) > 12 else ''}) or " if names else ""
-    return f"choose the charge with --column, {by_name}by position (1 to {len(columns)})"
+def _interpret(
+    charge: Column, others: list[Column], comments: tuple[str, ...], where: Mapping[str, str | float]
+) -> ChargeTable:
+    for column in named(others, names.LIKELY_CHAIN, names.LIKELY_NUMBER, names.SETTING):
+        if column.numeric:
+            column.reals()  # one bad cell must not make us overlook the column
+    flow = flow_history.find_flow_column(charge, others)
+    flow_place = others.index(flow) if flow is not None else None
+    flow_time, remarks = None, {}
+    if where:
+        rows = ensembles.chosen_rows([charge, *others], where)
+        charge, *others = (column.take(rows) for column in (charge, *others))
+    if flow_place is not None:
+        flow = others.pop(flow_place)
+        # Two ensembles may end at different times, and the choice of one time would hide the other.
+        ensembles.require_one_ensemble(named(others, names.SETTING), ())
+        rows, time, remarks["incomplete_flow"] = flow_history.last_time(flow)
+        is_time = flow.has_role(names.FLOW_TIME, names.TIME) or not flow.is_whole
+        flow_time = time if is_time else None
+        charge, *others = (column.take(rows) for column in (charge, *others))
+    ensembles.require_one_ensemble(others, comments)
+    order, others = find_order(charge, others)
+    remarks["assumed_order"] = order.remark and f"The {order.remark} If that is wrong, use --header."
+    betas = [float(column.cells[0]) for column in named(others, names.BETA) if column.is_real]
+    return ChargeTable(
+        charge.reals(),
+        order.chain,
+        order.number,
+        comments,
+        measured=_measured(others),
+        lines=charge.lines,
+        flow_time=flow_time,
+        stated_beta=betas[0] if betas else None,
+        remarks={kind: remark for kind, remark in remarks.items() if remark},
+    )
+
+
+def _measured(columns: Sequence[Column]) -> dict[str, np.ndarray]:
+    measured: dict[str, np.ndarray] = {}
+    for column in columns:
+        if column.is_real and not column.has_role(names.BOOKKEEPING, names.LIKELY_CHAIN):
+            is_new = column.name and column.name not in measured
+            measured[column.name if is_new else str(column.position)] = column.reals()
+    return measured
