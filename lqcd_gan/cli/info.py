@@ -10,7 +10,7 @@ from typing import Any
 
 from absl.flags import FlagValues
 
-from lqcd_gan.cli import options
+from lqcd_gan.cli import charge_options, options
 from lqcd_gan.cli.command import Output
 from lqcd_gan.errors import InputError
 from lqcd_gan.report.text import printable
@@ -21,7 +21,7 @@ ARGUMENTS = "PATH..."
 def define_flags(flags: FlagValues) -> None:
     """Defines the flags of `info`."""
     options.lattice(flags, text="For a gauge file that does not record them.")
-    options.string(flags, "column", None, "The charge's column in a table, by name or position.")
+    charge_options.define_for_tables(flags)
 
 
 def run(flags: FlagValues, *paths: str) -> Output:
@@ -31,7 +31,7 @@ def run(flags: FlagValues, *paths: str) -> Output:
     items, texts, failures = [], [], []
     for path in paths:
         try:
-            facts = inspect(Path(path), flags.lattice, flags.column)
+            facts = inspect(Path(path), flags.lattice, **charge_options.for_tables(flags))
         except (InputError, OSError) as error:
             failures.append(str(error))
             items.append({"path": path, "intact": False, "problem": str(error)})

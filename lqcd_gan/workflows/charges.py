@@ -1,9 +1,10 @@
 """Loads topological charges from a run folder, a table or a file of generated samples."""
 
+import contextlib
 import dataclasses
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from lqcd_gan import io, stats
 from lqcd_gan.definitions import Definition, lattice_text, su3_beta
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.missing_data import missing_samples
-from lqcd_gan.workflows import checked_coupling
+from lqcd_gan.workflows import checked_coupling, table_checks
 
 _LARGEST_CHARGE = 1e6
 
@@ -97,6 +98,9 @@ def load_charges(
     lattice: tuple[int, ...] | None = None,
     spacing_fm: float | None = None,
     spacing_error_fm: float = 0.0,
+    *,
+    where: Mapping[str, str | float] | None = None,
+    header: Sequence[str] | None = None,
 ) -> Charges:
     """Reads a run folder, a table or generated samples.
 
@@ -107,85 +111,141 @@ def load_charges(
         lattice: Likewise.
         spacing_fm: Replaces any spacing that the data records.
         spacing_error_fm: The error of that spacing.
+        where: Which rows of a table to keep; see `io.read_table`.
+        header: Names for a table's columns; likewise.
     """
     path = Path(path)
-    run, provenance = None, None
-    known: io.Run | io.TrainingSet | None
-    data: io.Run | io.ChargeTable
-    flow_time: float | None
     if path.is_dir():
-        if column is not None:
-            raise InputError(f"{path} is a run folder, and --column applies to tables; leave it out")
-        known = data = run = io.read_run(path)
-        missing = io.find_missing(run)
-        if not len(run):
-            if lost := [entry for entry in missing if entry.lost]:
-                raise InputError(lost[0].description)
-            raise InputError(f"{path} holds no measurements yet; let {run.command} run for longer")
-        charge, flow_time = run.charge[:, -1], float(run.flow_times[-1])
+        for flag, value in {"column": column, "where": where, "header": header}.items():
+            if value is not None:
+                raise InputError(f"{path} is a run folder, and --{flag} applies to tables; leave it out")
+        charges, stated_beta = _from_run(path)
     else:
-        data = io.read_table(path, column)
-        provenance = io.read_provenance(path, data.comments)
-        if provenance and provenance.sector is not None:
-            raise InputError(
-                f"{path} was sampled with --charge={provenance.sector}, so its charges say nothing about χ; "
-                "sample again without that flag"
-            )
-        missing = missing_samples(path, provenance, len(data.charge))
-        known = provenance.training if provenance else None
-        charge, flow_time = data.charge, provenance.training.flow_time if provenance else None
-    if known is not None:
-        beta = _reconcile(path, "beta", known.beta, beta)
-        lattice = _reconcile(path, "lattice", known.lattice, lattice)
-        if spacing_fm is None:
-            spacing_fm = known.spacing_fm
-            if provenance and provenance.training.spacing_error_fm:
-                spacing_error_fm = spacing_error_fm or provenance.training.spacing_error_fm
-    if run is not None and io.betas_differ(run.stated_beta, beta):
+        charges, stated_beta = _from_table(path, io.read_table(path, column, where=where, header=header))
+    beta = _reconcile(path, "beta", charges.beta, beta)
+    lattice = _reconcile(path, "lattice", charges.lattice, lattice)
+    if io.betas_differ(stated_beta, beta):
+        source = "files" if charges.run else "rows"
         raise InputError(
-            f"the files of {path} state beta = {run.stated_beta:g}; correct --beta, or leave it out"
+            f"the {source} of {path} state beta = {stated_beta:g}; correct --beta, or leave it out"
         )
-    if known is not None and known.definition:
-        beta = su3_beta(beta, known.definition.colors)
+    if charges.definition:
+        beta = su3_beta(beta, charges.definition.colors)
+    if spacing_fm is None:
+        spacing_fm = charges.spacing_fm
+        if charges.provenance and charges.provenance.training.spacing_error_fm:
+            spacing_error_fm = spacing_error_fm or charges.provenance.training.spacing_error_fm
     if spacing_error_fm and spacing_fm is None:
         raise InputError("--spacing_error_fm is the error of --spacing_fm; give both or neither")
-    if not np.all(np.abs(charge) < _LARGEST_CHARGE):
-        raise InputError(f"{path}: {np.abs(charge).max():g} is no topological charge; check the data")
-    try:
-        if run is not None and run.source:
-            rows, timeline, notices = _arrange_without_copies(run)
-        else:
-            rows, timeline, notices = stats.arrange(charge, data.chain, data.number)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    if missing:
-        message = " ".join(f"{entry.description}." for entry in missing)
-        logger.warning("%s", message)  # not every command shows the notices
-        notices.append(stats.Notice("missing_data", message))
     scale = stats.choose_scale(beta, spacing_fm, spacing_error_fm)
-    if (
-        run is not None
-        and beta is not None
-        and (found := checked_coupling.contradiction(run, beta, rows, timeline))
-    ):
-        notices.append(checked_coupling.wrong_beta_notice(found, spacing_fm is not None))
-        beta = None
-        if spacing_fm is None:
-            scale, spacing_fm = found.scale, found.scale.spacing_fm.value if found.scale else None
-    return Charges(
+    return _with_checked_beta(
+        dataclasses.replace(charges, beta=beta, lattice=lattice, spacing_fm=spacing_fm, scale=scale)
+    )
+
+
+def _from_run(path: Path) -> tuple[Charges, float | None]:
+    """The charges with what the run records, and the β that its files state."""
+    run = io.read_run(path)
+    missing = io.find_missing(run)
+    if not len(run):
+        if lost := [entry for entry in missing if entry.lost]:
+            raise InputError(lost[0].description)
+        raise InputError(f"{path} holds no measurements yet; let {run.command} run for longer")
+    with _about_charges(path, run.charge[:, -1]):
+        rows, timeline, notices = (
+            _arrange_without_copies(run)
+            if run.source
+            else stats.arrange(run.charge[:, -1], run.chain, run.number)
+        )
+    charges = Charges(
         path=path,
-        charge=np.asarray(charge[rows], float),
+        charge=np.asarray(run.charge[rows, -1], float),
         timeline=timeline,
-        lattice=lattice,
-        beta=beta,
-        spacing_fm=spacing_fm,
-        scale=scale,
-        flow_time=flow_time,
-        notices=tuple(notices),
-        provenance=provenance,
+        lattice=run.lattice,
+        beta=run.beta,
+        spacing_fm=run.spacing_fm,
+        scale=None,
+        flow_time=float(run.flow_times[-1]),
+        notices=(*notices, *_missing_data_notices(missing)),
+        provenance=None,
         run=run,
         rows=rows,
     )
+    return charges, run.stated_beta
+
+
+def _from_table(path: Path, table: io.ChargeTable) -> tuple[Charges, float | None]:
+    """The charges with what the table or its provenance records, and the β that its rows state."""
+    provenance = io.read_provenance(path, table.comments)
+    if provenance and provenance.sector is not None:
+        raise InputError(
+            f"{path} was sampled with --charge={provenance.sector}, so its charges say nothing about χ; "
+            "sample again without that flag"
+        )
+    if provenance is None:
+        table_checks.refuse_placeholders(path, table)
+    with _about_charges(path, table.charge):
+        rows, timeline, notices = stats.arrange(table.charge, table.chain, table.number)
+    notices += [stats.Notice(code, remark) for code, remark in table.remarks.items()]
+    notices += _missing_data_notices(missing_samples(path, provenance, len(table.charge)))
+    table = dataclasses.replace(table, chain=None, number=None)  # frees their memory
+    if provenance is None:
+        rows, timeline, copies = table_checks.without_copies(table, rows, timeline)
+        notices += copies
+    training = provenance.training if provenance else None
+    charges = Charges(
+        path=path,
+        charge=table.charge[rows],
+        timeline=timeline,
+        lattice=training.lattice if training else table.lattice,
+        beta=training.beta if training else None,
+        spacing_fm=training.spacing_fm if training else None,
+        scale=None,
+        flow_time=training.flow_time if training else table.flow_time,
+        notices=tuple(notices),
+        provenance=provenance,
+        run=None,
+        rows=rows,
+        evidence=table_checks.evidence(table, rows, timeline),
+    )
+    return charges, table.stated_beta
+
+
+@contextlib.contextmanager
+def _about_charges(path: Path, charge: np.ndarray) -> Iterator[None]:
+    """Refuses absurd charges, and puts the path before any refusal in the block."""
+    try:
+        if not np.all(np.abs(charge) < _LARGEST_CHARGE):
+            raise InputError(f"{np.abs(charge).max():g} is no topological charge; check the data")
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _missing_data_notices(missing: Sequence[io.MissingData]) -> list[stats.Notice]:
+    if not missing:
+        return []
+    message = " ".join(f"{entry.description}." for entry in missing)
+    logger.warning("%s", message)  # not every command shows the notices
+    return [stats.Notice("missing_data", message)]
+
+
+def _with_checked_beta(charges: Charges) -> Charges:
+    """Takes the scale from t0, or else none, where the measurements contradict β."""
+    if charges.beta is None:
+        return charges
+    if charges.run is not None:
+        found = checked_coupling.in_run(charges.run, charges.beta, charges.rows, charges.timeline)
+    else:
+        found = checked_coupling.in_table(charges.evidence, charges.beta, charges.lattice, charges.flow_time)
+    if found is None:
+        return charges
+    notice = checked_coupling.wrong_beta_notice(found, charges.spacing_fm is not None)
+    charges = dataclasses.replace(charges, beta=None, notices=(*charges.notices, notice))
+    if charges.spacing_fm is not None:
+        return charges
+    spacing_fm = found.scale.spacing_fm.value if found.scale else None
+    return dataclasses.replace(charges, scale=found.scale, spacing_fm=spacing_fm)
 
 
 def require_same_ensemble(path: Path, origin: Charges | io.TrainingSet, real: Charges) -> None:

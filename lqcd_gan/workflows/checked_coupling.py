@@ -1,23 +1,26 @@
 """Holds a β that files or flags claim against what was measured on the fields."""
 
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from lqcd_gan import definitions, io, stats
+from lqcd_gan.io.tables import names
 from lqcd_gan.stats import coupling
+
+# Outside this range a table's plaquette has been smoothed, or is normalised in another way.
+_USUAL_PLAQUETTES = (0.5, 0.8)
 
 
 class Contradiction(NamedTuple):
-    """Why a run's β cannot be right, and the scale that its own t0 gives instead, if it has one."""
+    """Why a β cannot be right, and the scale that the fields' own t0 gives instead, if they have one."""
 
     reason: str
     scale: stats.Scale | None
 
 
-def contradiction(
-    run: io.Run, beta: float, rows: np.ndarray, timeline: stats.Timeline
-) -> Contradiction | None:
+def in_run(run: io.Run, beta: float, rows: np.ndarray, timeline: stats.Timeline) -> Contradiction | None:
     """Checks the `rows` of an SU(3) run against the Wilson action at `beta`; None if they fit."""
     if run.command == "generate" and run.beta is not None:
         return None  # we made these fields at that β
@@ -32,6 +35,18 @@ def contradiction(
     return Contradiction(reason, spacing and stats.Scale(spacing, "t0")) if reason else None
 
 
+def in_table(
+    columns: Mapping[str, np.ndarray], beta: float, lattice: Sequence[int] | None, flow_time: float | None
+) -> Contradiction | None:
+    """As `in_run`, by a column of unsmoothed plaquettes among a table's measured `columns`."""
+    for name, values in columns.items():
+        is_plaquette = names.has_role(name, names.PLAQUETTE) and not flow_time
+        if lattice and is_plaquette and _USUAL_PLAQUETTES[0] < values.mean() < _USUAL_PLAQUETTES[1]:
+            reason = coupling.plaquette_contradiction(beta, values, lattice)
+            return Contradiction(reason, None) if reason else None
+    return None
+
+
 def wrong_beta_notice(found: Contradiction, spacing_given: bool) -> stats.Notice:
     """Says what was found, and which scale is used."""
     if spacing_given:
@@ -41,5 +56,5 @@ def wrong_beta_notice(found: Contradiction, spacing_given: bool) -> stats.Notice
             "The scale is taken from t0 of the pure gauge theory; for fields with quarks give --spacing_fm."
         )
     else:
-        outcome = "That β sets no scale. Give --spacing_fm, or measure t0 with a longer --flow=wilson."
+        outcome = "That β sets no scale. Give --spacing_fm, or measure the fields with a flow that passes t0."
     return stats.Notice("wrong_beta", f"{found.reason} {outcome}")

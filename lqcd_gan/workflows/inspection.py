@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from lqcd_gan import io
+from lqcd_gan import io, stats
 from lqcd_gan.errors import InputError
 from lqcd_gan.io import chain_state, models, run_folder, stage_times, storage
 from lqcd_gan.io.missing_data import missing_samples
+from lqcd_gan.workflows import table_checks
 from lqcd_gan.workflows.model_summary import summarize_model
 from lqcd_gan.workflows.progress import progress_bar
 
@@ -17,13 +18,16 @@ Facts = dict[str, Any]
 _SITES_IN_MEMORY = 2**24
 
 
-def inspect(path: Path, lattice: tuple[int, ...] | None = None, column: str | None = None) -> Facts:
+def inspect(
+    path: Path, lattice: tuple[int, ...] | None = None, column: str | None = None, **table_options: Any
+) -> Facts:
     """Verifies a gauge file, run, study, model, table or file of samples.
 
     Args:
         path: The file or folder.
         lattice: Extents (t, x, y, z), for a gauge file that does not give them.
         column: The charge's column, for a table in which it is ambiguous.
+        **table_options: `where` and `header` of `io.read_table`.
 
     Returns:
         Plain values by name, beginning with `kind`. None stands for what the data does not say.
@@ -46,7 +50,7 @@ def inspect(path: Path, lattice: tuple[int, ...] | None = None, column: str | No
         return _inspect_model(path)
     if stored_format == run_folder.FORMAT:
         raise InputError(f"{path} is one part of a run; give the run's folder")
-    return _inspect_table(path, column)
+    return _inspect_table(path, io.read_table(path, column, **table_options))
 
 
 def gauge_facts(header: io.GaugeHeader) -> Facts:
@@ -163,18 +167,22 @@ def _inspect_model(path: Path) -> Facts:
     }
 
 
-def _inspect_table(path: Path, column: str | None) -> Facts:
-    table = io.read_table(path, column)
+def _inspect_table(path: Path, table: io.ChargeTable) -> Facts:
     provenance = io.read_provenance(path, table.comments)
     facts: Facts = {
         "kind": "table of charges" if provenance is None else "generated charges",
         "n": len(table.charge),
         "chains": 1 if table.chain is None else len(np.unique(table.chain)),
         "numbers": None if table.number is None else f"{table.number.min()} to {table.number.max()}",
+        "flow_time": table.flow_time,
         "smallest": float(table.charge.min()),
         "largest": float(table.charge.max()),
     }
-    if provenance is not None:
+    if provenance is None:
+        table_checks.refuse_placeholders(path, table)
+        copies = table_checks.without_copies(table, *stats.arrange(table.charge, table.chain)[:2])[2]
+        facts["warnings"] = [*table.remarks.values(), *(notice.message for notice in copies)]
+    else:
         training = provenance.training
         facts |= {"training_n": training.size, "lattice": training.lattice, "beta": training.beta}
         if missing := missing_samples(path, provenance, len(table.charge)):
