@@ -18,7 +18,7 @@ from tabulate import tabulate
 
 LAYOUTS = {
     "Q": "{q:.6f}\n",
-    "config,Q": "{n},{q:.6f}\n",
+    "chain,config,Q": "{c},{n},{q:.6f}\n",
     "chain,config,plaquette,Q": "{c},{n},{p:.6f},{q:.6f}\n",
 }
 CHAINS, BLOCK = 4, 10**5

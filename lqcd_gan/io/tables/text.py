@@ -160,7 +160,8 @@ def _split_plain_rows(lines: list[str], layout: Layout) -> list[str] | None:
     if len(cells) + 1 != len(lines) * (width + 1) or cells[width :: width + 1].count("\0") != len(lines) - 1:
         return None
     del cells[width :: width + 1]
-    return cells if all(cell.strip(" \t,;|") for cell in cells[layout.numeric.index(True) :: width]) else None
+    first_numbers = cells[layout.numeric.index(True) :: width]
+    return cells if all(map(str.strip, first_numbers, itertools.repeat(" \t,;|"))) else None
 
 
 def _split_rows(
