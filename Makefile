@@ -6,6 +6,7 @@ INSTALL = -m pip install --quiet --only-binary=:all:
 IS_OUR_VERSION = -c 'import sys; sys.exit(not sys.version.startswith("$(VERSION)."))' 2>/dev/null
 
 .PHONY: run test lint bench install h100
+.DELETE_ON_ERROR:
 
 run: install
 	$(BIN)/lqcd-gan study --flagfile=experiments/quick.flags --out=runs/quick
