@@ -52,7 +52,7 @@ def as_checkered_links(links: Any) -> jax.Array:
 
 
 def check_count(name: str, value: Any, least: int = 0) -> None:
-    """Of a traced count, checks the type alone; see `nan_unless_counts`."""
+    """Of a traced count, checks the type alone; see `unless_too_small`."""
     traced = isinstance(value, jax.core.Tracer)
     count = value if traced else np.asarray(value)
     if count.dtype.kind not in "iu" or (not traced and count < least):
@@ -67,10 +67,10 @@ def static_count(name: str, value: Any, least: int = 0) -> int:
     return int(value)
 
 
-def nan_unless_counts(result: jax.Array, *counts: tuple[Any, int]) -> jax.Array:
-    """`result`, or NaN if the value of a (value, least) is traced and too small."""
-    traced = [value >= least for value, least in counts if isinstance(value, jax.core.Tracer)]
-    return jnp.where(jnp.stack(traced).all(), result, jnp.nan) if traced else result
+def unless_too_small(value: Any, otherwise: Any, *counts: tuple[Any, int]) -> Any:
+    """`value`, but `otherwise` if the count of a (count, least) is traced and too small."""
+    traced = [count >= least for count, least in counts if isinstance(count, jax.core.Tracer)]
+    return jnp.where(jnp.stack(traced).all(), value, otherwise) if traced else value
 
 
 def in_range(name: str, value: Any, least: float = 0, largest: float = math.inf, why: str = "") -> Any:

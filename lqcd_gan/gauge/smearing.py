@@ -125,7 +125,7 @@ def ape_smear(links: jax.Array, weight: Any = 0.6, steps: int = 1, spatial: bool
     weight = checks.in_range("weight", weight, 0, 1)
     checks.check_count("steps", steps)
     smeared = _ape(checks.as_links(links), weight, steps, spatial=bool(spatial))
-    return checks.nan_unless_counts(smeared, (steps, 0))
+    return checks.unless_too_small(smeared, jnp.nan, (steps, 0))
 
 
 def cool(links: jax.Array, sweeps: int = 1) -> jax.Array:

@@ -95,14 +95,19 @@ def heatbath(
     checks.check_count("sweeps", sweeps)
     checks.check_count("overrelax", overrelax)
     checks.check_count("hits", hits, least=1)
-    updated = _heatbath(checks.as_checkered_links(links), key, beta, sweeps, overrelax, hits)
-    return checks.nan_unless_counts(updated, (sweeps, 0), (overrelax, 0), (hits, 1))
+    # Bad traced counts become one hit at β = NaN. Spoiling the result would cost every chain a pass.
+    counts = (sweeps, 0), (overrelax, 0), (hits, 1)
+    beta, sweeps, hits = (
+        checks.unless_too_small(*x, *counts) for x in ((beta, jnp.nan), (sweeps, 1), (hits, 1))
+    )
+    return _heatbath(checks.as_checkered_links(links), key, beta, sweeps, overrelax, hits)
 
 
 def overrelax(links: jax.Array, sweeps: int = 1) -> jax.Array:
     """Reflects each SU(2) subgroup of each link about its best value: a long move at constant action."""
     checks.check_count("sweeps", sweeps)
-    return checks.nan_unless_counts(_overrelax(checks.as_checkered_links(links), sweeps), (sweeps, 0))
+    reflected = _overrelax(checks.as_checkered_links(links), sweeps)
+    return checks.unless_too_small(reflected, jnp.nan, (sweeps, 0))
 
 
 @stencil.probe
