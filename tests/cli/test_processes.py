@@ -151,6 +151,16 @@ def test_a_coordinator_that_is_not_there_is_named_soon(tmp_path, monkeypatch, ca
     assert "start rank 0" in failure
 
 
+def test_a_rank_that_never_starts_is_named(tmp_path):
+    impatient = "import jax, functools; d = jax.distributed\n"
+    impatient += "d.initialize = functools.partial(d.initialize, initialization_timeout=2)"
+    flags = f"--out={tmp_path} --coordinator=127.0.0.1:{free_port()} --processes=2 --rank=0"
+    command = [sys.executable, "-c", impatient + SCRIPT, *GENERATE, *flags.split()]
+    result = subprocess.run(command, env=ON_CPU, capture_output=True, text=True, timeout=120)
+    assert result.returncode != 0
+    assert "not all processes have joined" in result.stderr.splitlines()[-1]
+
+
 def test_a_port_that_is_taken_is_named(tmp_path, capsys):
     with socket.create_server(("127.0.0.1", 0)) as other:
         flags = f"--coordinator=127.0.0.1:{other.getsockname()[1]} --processes=2 --rank=0"

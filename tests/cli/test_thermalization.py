@@ -15,7 +15,7 @@ SETTLING = ("--chains=3", "--thermalization=16")
 
 
 def test_short_chains_lose_the_charge_of_their_hot_start(tmp_path):
-    # At 0.56 fm the box is far into the hot phase, where ⟨Q²⟩ is about 0.01. A hot start brings 1.6.
+    # At 0.55 fm the box is far into the hot phase, where ⟨Q²⟩ is about 0.01. A hot start brings 1.6.
     flags = "--lattice=6x6x6x6 --beta=6.0 --overrelax=0 --thermalization=16 --flow_time=2 --save=none"
     assert cli.main(["generate", *flags.split(), "--chains=16", "--configs=16", f"--out={tmp_path}"]) == 0
     run = io.read_run(tmp_path)
