@@ -5,10 +5,10 @@ import pytest
 
 REFERENCE = pathlib.Path(__file__).resolve().parents[2] / "shared" / "reference"
 
-# The commands that tests start must fail on a deprecation, as the tests themselves do.
-os.environ["PYTHONWARNINGS"] = (
-    "error::DeprecationWarning,error::PendingDeprecationWarning,error::FutureWarning"
-)
+
+def pytest_configure(config):
+    """The commands that tests start get the tests' own filters, and so fail on a deprecation too."""
+    os.environ["PYTHONWARNINGS"] = ",".join(config.getini("filterwarnings"))
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,6 @@
 import logging
 import math
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
 import humanize
@@ -11,7 +10,7 @@ import jax
 import numpy as np
 import psutil
 
-from lqcd_gan import gauge, io
+from lqcd_gan import cgroups, gauge, io
 from lqcd_gan.definitions import LINK_DTYPES
 from lqcd_gan.errors import InputError
 from lqcd_gan.workflows.resuming import flag_text
@@ -21,8 +20,6 @@ _PROGRAM_BYTES = 500 * 10**6
 _FIELDS_IN_A_CHECKPOINT = 4  # hot and cold, and the image of their file; even a split lattice is saved whole
 _SITES_THAT_FILL_A_DEVICE = 10**6
 _SHARE_OF_DEVICE = 0.5  # batches keep a second copy of what their loops carry
-_CGROUPS = Path("/sys/fs/cgroup")
-_OWN_CGROUPS = Path("/proc/self/cgroup")
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +49,7 @@ def require_memory(settings: io.RunSettings, team: Team, fields: int) -> None:
     rows, split = team.devices.shape
     batch = min(math.ceil(fields / team.teams), rows * chains_per_device(settings, split))
     ours = psutil.Process().memory_info().rss
-    host = min([psutil.virtual_memory().available + ours, *_cgroup_limits()])
+    host = min(psutil.virtual_memory().available + ours, cgroups.memory_limit())
     demands, on_host = [], _array_bytes(settings)
     if device := _device_bytes():
         demands.append(("each device's memory", _array_bytes(settings) // split, device, "a larger --split"))
@@ -97,14 +94,3 @@ def announce_disk(out: Path, settings: io.RunSettings, measurements: int, chains
         logger.warning(
             "Only %s is free there. The run can be resumed if it fills the disk.", humanize.naturalsize(free)
         )
-
-
-def _cgroup_limits() -> Iterator[int]:
-    """The memory limits that a batch system or a container has set for this process on Linux."""
-    for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else ():
-        _, controller, group = line.split(":", 2)
-        name = "memory.limit_in_bytes" if controller else "memory.max"  # version 1 or 2
-        for folder in (Path(group), *Path(group).parents):
-            limit = _CGROUPS / controller / folder.relative_to("/") / name
-            if limit.is_file() and (text := limit.read_text().strip()).isdigit():
-                yield int(text)

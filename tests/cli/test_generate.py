@@ -11,7 +11,7 @@ import time
 import numpy as np
 import pytest
 
-from lqcd_gan import cli, gauge, io, stats
+from lqcd_gan import cgroups, cli, gauge, io, stats
 from lqcd_gan.io import storage
 from lqcd_gan.workflows import checkpoints, defaults, measurement, resources
 
@@ -194,7 +194,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(whole, tmp_path, monkeypat
 
 def test_sigkill_at_random_moments_loses_nothing(tmp_path):
     script = (
-        "import sys; from lqcd_gan import cli; from lqcd_gan.workflows import checkpoints\n"
+        "import sys; from lqcd_gan import cgroups, cli; from lqcd_gan.workflows import checkpoints\n"
         "checkpoints.SAVE_INTERVAL_SECONDS = 0; cli.main(sys.argv[1:])"
     )
     out, random, seen = tmp_path / "killed", np.random.default_rng(0), 0
@@ -222,8 +222,8 @@ def test_a_batch_systems_memory_limit_counts(tmp_path, monkeypatch, capsys):
     (tmp_path / "job" / "memory.max").write_text("1000000\n")
     (tmp_path / "job" / "step" / "memory.max").write_text("max\n")
     (tmp_path / "own").write_text("0::/job/step\n")
-    monkeypatch.setattr(resources, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(resources, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(cgroups, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(cgroups, "_OWN_CGROUPS", tmp_path / "own")
     assert cli.main(command(tmp_path / "run", 2)) == 2
     assert "1.0 MB is available" in capsys.readouterr().err
 
