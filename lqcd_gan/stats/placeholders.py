@@ -33,6 +33,6 @@ def _beyond_a_hole(size: np.ndarray) -> np.ndarray:
 def _whole_nines(size: np.ndarray) -> np.ndarray:
     """In a large box ±99 may lie among the charges, but there it is the only whole number."""
     whole = size[size == np.round(size)]
-    nines = np.count_nonzero(np.isin(whole, _NINES))
-    stand_out = nines > max(1, 3 * (np.count_nonzero(whole) - nines)) and len(whole) < len(size) / 2
+    nines, not_zero = int(np.isin(whole, _NINES).sum()), int(np.count_nonzero(whole))
+    stand_out = nines > max(1, 3 * (not_zero - nines)) and len(whole) < len(size) / 2
     return np.isin(size, _NINES) & stand_out
