@@ -45,5 +45,7 @@ def load(flags: FlagValues, source: str) -> "Charges":
     """Loads charges as those flags say."""
     from lqcd_gan.workflows.charges import load_charges
 
-    ensemble = {name: flags[name].value for name in ("beta", "lattice", "spacing_fm", "spacing_error_fm")}
+    ensemble: dict[str, Any] = {
+        name: flags[name].value for name in ("beta", "lattice", "spacing_fm", "spacing_error_fm")
+    }
     return load_charges(source, **for_tables(flags), **ensemble)

@@ -32,7 +32,7 @@ def in_run(run: io.Run, beta: float, rows: np.ndarray, timeline: stats.Timeline)
     if spacing and not reason:
         usual = (run.flow, run.energy_definition) == ("wilson", "clover")
         reason = coupling.t0_contradiction(beta, spacing.value, len(rows), run.lattice, usual)
-    return Contradiction(reason, spacing and stats.Scale(spacing, "t0")) if reason else None
+    return Contradiction(reason, stats.Scale(spacing, "t0") if spacing else None) if reason else None
 
 
 def in_table(

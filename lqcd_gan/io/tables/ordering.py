@@ -75,9 +75,7 @@ def _is_counter(column: Column) -> bool:
         return False
     steps = np.diff(np.sort(column.counts()))
     steps = steps[steps > 0]
-    return len(steps) > 0 and 4 * np.count_nonzero(steps == np.quantile(steps, 0.5, method="lower")) > len(
-        steps
-    )
+    return len(steps) > 0 and float(np.mean(steps == np.quantile(steps, 0.5, method="lower"))) > 1 / 4
 
 
 def _chains_between_restarts(number: np.ndarray) -> np.ndarray | None:
