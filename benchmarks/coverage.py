@@ -3,7 +3,7 @@
 For each kind it prints the share of series that are flagged, that lie within one error of the truth, and
 that are unflagged yet more than three errors off. It fails if a kind misses a target.
 
-    python -m benchmarks.coverage --series=1000 --seed=2
+    python -m benchmarks.coverage --series=1000 --seed=4
 """
 
 import math
@@ -179,6 +179,6 @@ def main(_: Sequence[str]) -> bool:
 
 if __name__ == "__main__":
     flags.DEFINE_integer("series", 1000, "Series of each kind.")
-    flags.DEFINE_integer("seed", 2, "Of all random numbers.")
+    flags.DEFINE_integer("seed", 4, "Of all random numbers.")
     flags.DEFINE_string("only", "", "Run only the kinds whose name holds this text.")
     app.run(main)

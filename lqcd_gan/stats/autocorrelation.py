@@ -107,7 +107,8 @@ def average(values: np.ndarray, timeline: Timeline, within_chains: bool = False)
     long_enough = closed and n >= MIN_LENGTH_IN_TAU * tau
     if long_enough and judged is timeline:
         # Large values come in bunches, which outlast τ_int if the ensemble has a slower mode.
-        bunch = 2 * min(max(tau, slowest.time), 2 * tau)
+        # Independent values count half: a lack of large ones cannot lower their τ_int as well.
+        bunch = 2 * min(max(tau, slowest.time), 2 * tau) - 0.5
         error *= _allowance_for_skew(skewness(values) * math.sqrt(bunch / n))
     if judged.suspect and (settled := timeline.slot >= judged.suspect).any():
         error += abs(float(values[settled].mean()) - mean)  # a bias, so it adds linearly

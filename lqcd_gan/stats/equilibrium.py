@@ -15,7 +15,8 @@ UNSETTLED = "not in equilibrium"
 _MIN_TREND_LENGTH = 8
 _CHAINS_FOR_SCATTER = 6
 _TRANSIENT_SHARES = (1 / 2, 1 / 10, 1 / 50)  # decay times that are tried, as shares of a chain's length
-_CHARGE_SIGNIFICANCE = 2e-3  # a start that Q² remembers biases χ directly, so less evidence will do
+_DRIFT_SIGNIFICANCE = SIGNIFICANCE / 3  # for each of several tests that overlap
+_START_SIGNIFICANCE = 2e-3  # a start that Q² remembers biases χ directly, so less evidence will do
 _HINT = 0.05
 _MOST_SKEW = 0.3  # of a mean that is taken to be Gaussian
 _WINDOWS_TO_COMPARE = 10
@@ -93,19 +94,27 @@ def drifts(chains: np.ndarray | Sequence[np.ndarray]) -> bool:
 
 
 def _drifts(values: np.ndarray, timeline: Timeline) -> bool:
-    return _depends_on_place(values, timeline, SIGNIFICANCE / 3) or _starts_far_off(values, timeline)
+    if len(values) == 0 or np.ptp(values) == 0:
+        return False
+    probability = min([*_early_against_late(values, timeline), _common_trend(values, timeline)])
+    return probability < _DRIFT_SIGNIFICANCE or _starts_far_off(values, timeline)
 
 
 def _charge_drifts(charge: np.ndarray, timeline: Timeline) -> bool:
     """Whether the size of charges float[n] depends on their place in the chain, over all chains."""
-    # |Q| says what Q² does, and its lighter tail makes the test sharper.
-    return _depends_on_place(np.abs(charge), timeline, _CHARGE_SIGNIFICANCE)
+    if _start_probability(charge, timeline) < _START_SIGNIFICANCE:
+        return True
+    return bool(np.ptp(charge**2)) and _common_trend(charge**2, timeline) < _DRIFT_SIGNIFICANCE
+
+
+def _start_probability(charge: np.ndarray, timeline: Timeline) -> float:
+    sizes = np.abs(charge)  # it says what Q² does, and its lighter tail keeps a few values near Gaussian
+    return min(_early_against_late(sizes, timeline), default=1) if np.ptp(sizes) else 1.0
 
 
 def start_is_suspect(charge: np.ndarray, timeline: Timeline) -> bool:
     """Whether charges float[n] hint that many chains began out of equilibrium, short of proving it."""
-    sizes = np.abs(charge)
-    return bool(np.ptp(sizes)) and min(_early_against_late(sizes, timeline), default=1) < _HINT
+    return _start_probability(charge, timeline) < _HINT
 
 
 def charge_has_settled(chains: Sequence[np.ndarray]) -> bool:
@@ -129,14 +138,11 @@ def charge_has_settled(chains: Sequence[np.ndarray]) -> bool:
     return not (remembered or _charge_drifts(charge, timeline))
 
 
-def _depends_on_place(values: np.ndarray, timeline: Timeline, significance: float) -> bool:
-    """Whether any of a few tests, which overlap, finds a p-value below `significance`."""
-    if len(values) == 0 or values.min() == values.max():
-        return False
-    probabilities = _early_against_late(values, timeline)
-    if timeline.lengths.max() >= _MIN_TREND_LENGTH:
-        probabilities.append(_trend(values, timeline, np.zeros_like(timeline.chain)))
-    return min(probabilities, default=1) < significance
+def _common_trend(values: np.ndarray, timeline: Timeline) -> float:
+    """The p-value of a slope that all chains share; 1 if they are too short to have one."""
+    if timeline.lengths.max() < _MIN_TREND_LENGTH:
+        return 1.0
+    return _trend(values, timeline, np.zeros_like(timeline.chain))
 
 
 def _early_against_late(values: np.ndarray, timeline: Timeline) -> list[float]:
