@@ -20,6 +20,7 @@ from lqcd_gan.stats.timeline import Timeline
 WINDOW_FACTOR = 1.5  # Wolff's S: the assumed ratio of the slowest decay time to the one τ_int implies
 MIN_LENGTH_IN_TAU = 50  # shorter data underestimates τ_int, and with it the error
 TOO_SHORT = "chain too short"
+_PIECE = 2**14
 _SHORT_REACH = 48  # lags that are summed directly; most windows close within them
 _DECAYED = 2.3  # a window of so many decay times holds 90% of a mode, and so 95% of its error
 _TAIL_REACH = 6  # decay times
@@ -135,13 +136,21 @@ def _summed_autocorrelation(deviations: np.ndarray, timeline: Timeline) -> tuple
     """½ + Σ Γ(t)/Γ(0) up to the window, that window, and whether it closed within half the longest chain."""
     most = (int(timeline.slot.max()) + 1) // 2
     for reach in sorted({min(reach, most) for reach in (_SHORT_REACH, _SHORT_REACH**2, most)}):
-        pairs = np.rint(_lagged_sums(np.ones(len(deviations)), timeline, reach))
-        gamma = _lagged_sums(deviations, timeline, reach) / np.maximum(pairs, 1)
+        gamma = _lagged_sums(deviations, timeline, reach) / np.maximum(_pairs(timeline, reach), 1)
         partial_sums = np.maximum(np.cumsum(gamma / gamma[0]) - 0.5, 0.5)
         window, closed = _window(partial_sums, len(deviations))
         if closed:
             break
     return float(partial_sums[window]), window, closed
+
+
+def _pairs(timeline: Timeline, reach: int) -> np.ndarray:
+    """How many pairs of measurements lie t = 0 … `reach` apart within a chain."""
+    lengths = timeline.lengths
+    if (timeline.slot[np.cumsum(lengths) - 1] >= lengths).any():  # there are gaps
+        return np.rint(_lagged_sums(np.ones(len(timeline.slot)), timeline, reach))
+    longer = len(lengths) - np.searchsorted(np.sort(lengths), np.arange(1, reach + 1))
+    return lengths.sum() - np.concatenate([[0], np.cumsum(longer)])
 
 
 def _tail(deviations: np.ndarray, timeline: Timeline, window: int, decay_time: float) -> float:
@@ -161,11 +170,21 @@ def _lagged_sums(values: np.ndarray, timeline: Timeline, reach: int) -> np.ndarr
     # All chains on one line, too far apart to be paired. Missing measurements are zeros.
     spans = timeline.slot[np.cumsum(timeline.lengths) - 1] + 1 + reach
     line = np.zeros(spans.sum())
-    line[(np.cumsum(spans) - spans)[timeline.chain] + timeline.slot] = values
-    if reach <= _SHORT_REACH:
-        return np.correlate(line, line[: len(line) - reach])
-    size = scipy.fft.next_fast_len(len(line), real=True)
-    return scipy.fft.irfft(np.abs(scipy.fft.rfft(line, size)) ** 2, size)[: reach + 1]
+    # Piece by piece, so that the work stays in the cache and needs little memory.
+    firsts = np.cumsum(spans) - spans
+    for rows in (slice(start, start + _PIECE) for start in range(0, len(values), _PIECE)):
+        line[firsts[timeline.chain[rows]] + timeline.slot[rows]] = values[rows]
+    piece, sums = max(_PIECE, 4 * reach), np.zeros(reach + 1)
+    for start in range(0, len(line) - reach, piece):
+        ahead = line[start : start + piece + reach]
+        here = ahead[: len(ahead) - reach]
+        if reach <= _SHORT_REACH:
+            sums += np.correlate(ahead, here)
+        else:
+            size = scipy.fft.next_fast_len(len(ahead), real=True)
+            spectrum = scipy.fft.rfft(ahead, size) * scipy.fft.rfft(here, size).conj()
+            sums += scipy.fft.irfft(spectrum, size)[: reach + 1]
+    return sums
 
 
 def _window(partial_sums: np.ndarray, n: int) -> tuple[int, bool]:

@@ -35,13 +35,14 @@ def agreement(values: np.ndarray, timeline: Timeline) -> float:
     chains, n = len(lengths), len(values)
     if chains < 2 or n < 2 * chains or values.min() == values.max():
         return 1.0
-    means = _chain_means(values, timeline)[timeline.chain]
-    noise = average(values - means, timeline, within_chains=True)
-    return _f_test(means - values.mean(), chains - 1, noise, chains)
+    means = _chain_means(values, timeline)
+    noise = average(values - means[timeline.chain], timeline, within_chains=True)
+    return _f_test(means[timeline.chain] - values.mean(), chains - 1, noise, chains)
 
 
 def _chain_means(values: np.ndarray, timeline: Timeline) -> np.ndarray:
-    return np.bincount(timeline.chain, values) / timeline.lengths
+    lengths = timeline.lengths
+    return np.add.reduceat(values, np.cumsum(lengths) - lengths, dtype=float) / lengths
 
 
 def _f_test(effect: np.ndarray, tested: int, noise: Autocorrelation, fitted: int) -> float:
@@ -181,14 +182,19 @@ def _trend(values: np.ndarray, timeline: Timeline, group: np.ndarray) -> float:
     def centred(series: np.ndarray) -> np.ndarray:
         return series - _chain_means(series, timeline)[timeline.chain]
 
-    def fitted(shape: np.ndarray) -> np.ndarray:
+    def fitted(shape: np.ndarray, values: np.ndarray) -> np.ndarray:
+        if groups == 1:  # needs far less memory
+            return shape * (shape @ values / (shape @ shape))
         return shape * (np.bincount(group, shape * values) / np.bincount(group, shape**2))[group]
 
-    time, groups = centred(timeline.slot), int(group.max()) + 1
-    level = fitted(np.ones(len(values)))
-    values = values - level
-    line, parabola = fitted(time), fitted(centred(time**2))
-    return _f_test(line, groups, average(values - line - parabola, timeline), 3 * groups)
+    groups = int(group.max()) + 1
+    residue = values - fitted(np.ones(len(values)), values)
+    parabola = fitted(centred(centred(timeline.slot) ** 2), residue)
+    line = fitted(centred(timeline.slot), residue)
+    residue -= line
+    residue -= parabola
+    del parabola
+    return _f_test(line, groups, average(residue, timeline), 3 * groups)
 
 
 def _starts_far_off(values: np.ndarray, timeline: Timeline) -> bool:

@@ -22,7 +22,11 @@ def resampled_means(samples: np.ndarray) -> np.ndarray:
     """Returns [1 + n, ...]: the mean of all rows, then the means that leave out one row each."""
     samples = np.asarray(samples, float)
     mean = samples.mean(axis=0, keepdims=True)
-    return np.concatenate([mean, mean + (mean - samples) / max(1, len(samples) - 1)])
+    means = np.concatenate([mean, samples])
+    means -= mean  # in place, since the series may be very long
+    means /= -max(1, len(samples) - 1)
+    means += mean
+    return means
 
 
 def jackknife(function: MeansFn, samples: np.ndarray) -> Estimate:

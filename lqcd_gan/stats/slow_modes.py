@@ -22,6 +22,7 @@ _MOST_FREEDOM = 1000  # no scale weighs more than this, as real data never follo
 _GAIN_FOR_PARAMETER = 6.0  # in −2 ln L; chance gives one observable as much about once in 100 times
 _TWO_SIGMA = 4.0  # in −2 ln L
 _FEWEST_VALUES = 8
+_ENOUGH_BLOCKS = 10**5
 
 
 class SlowMode(NamedTuple):
@@ -84,8 +85,10 @@ def _scatter_by_scale(values: np.ndarray, timeline: Timeline) -> np.ndarray:
     deviations, chain, lengths = values - values.mean(), timeline.chain, timeline.lengths
     sums, scatter = np.concatenate([[0], np.cumsum(deviations)]), []
     for size in _block_sizes(lengths):
-        steps = (sums[2 * size :] - 2 * sums[size:-size] + sums[: -2 * size]) / size
-        steps = steps[chain[: len(steps)] == chain[2 * size - 1 :]]
+        # A very long series needs no block at every start.
+        starts = slice(0, len(sums) - 2 * size, max(1, min(size, len(values) // _ENOUGH_BLOCKS)))
+        steps = (sums[2 * size :][starts] - 2 * sums[size:][starts] + sums[starts]) / size
+        steps = steps[chain[starts] == chain[2 * size - 1 :][starts]]
         scatter.append(np.mean(steps**2) / 2)
     if len(lengths) > 1:
         scatter.append(np.sum(np.bincount(chain, deviations) ** 2 / lengths) / (len(lengths) - 1))

@@ -73,7 +73,7 @@ def _count_tunnellings(sector: np.ndarray, timeline: Timeline, enough: int) -> i
     half-integer would pass for tunnelling.
     """
     count, anchor = 0, 0.0
-    for value, slot in zip(sector.tolist(), timeline.slot.tolist(), strict=True):
+    for value, slot in zip(sector, timeline.slot, strict=True):
         if slot == 0:
             anchor = value
         elif abs(value - anchor) > _SECTOR_STEP:
