@@ -147,6 +147,8 @@ def _along_the_flow(charges: Charges, history: np.ndarray, at_end: Results) -> R
     if "polyakov" in run.saved:
         unflowed["polyakov"] = polyakov_modulus(charges)
     means = Results({name: stats.average(values, timeline).mean for name, values in unflowed.items()})
+    if "polyakov" in run.saved:
+        means |= Results(facts={"polyakov_axis": "txyz"[run.polyakov_axis]})
     return scales | at_t0 | means | Results(by_flow_time=rows)
 
 

@@ -71,7 +71,7 @@ def train(charges: Charges, out: Path, config: TrainConfig) -> io.ModelInfo:
     Raises:
         InputError: If the charges cannot be trained on, or `out` was begun differently or is being written.
         TrainingFailed: If training diverges.
-        Interrupted: After saving, on Ctrl-C or SIGTERM.
+        Interrupted: After saving, on a signal to stop.
     """
     charges = judged(charges)
     training_set = describe_training_set(charges)

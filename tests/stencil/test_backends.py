@@ -104,9 +104,7 @@ FUNCTIONS = {
     "complex": lambda x: (lax.complex(x[:2], x[2:]).conj() * (1 + 2j) * x[0]).sum(),
     "shapes": lambda x: jnp.concatenate([x.reshape(2, 2).T.ravel(), lax.slice(x, (0,), (4,), (2,))]),
     "shared terms": lambda x: (x[0] + x[1]) * x[2] - (x[0] + x[1]) + 0 * x[3],
-    "long shifts": lambda x: shifted((x * 1e3).astype("int32"), (x[0] * 30).astype("int32")).astype(
-        x.dtype
-    ),
+    "long shifts": lambda x: shifted((x * 1e3).astype("int32"), (x[0] * 30).astype("int32")).astype(x.dtype),
     "saturation": lambda x: (x * np.array([1e12, -1e12, np.nan, 1], x.dtype)).astype("int32").astype(x.dtype),
     "loop of its own length in each lane": collatz_steps,
 }

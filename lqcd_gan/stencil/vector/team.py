@@ -4,6 +4,7 @@ A pass takes about a millisecond, and waking a sleeping thread a tenth of that. 
 the next pass in machine code, as OpenMP's do, and go to sleep only when none comes.
 """
 
+import contextlib
 import ctypes
 import functools
 import queue
@@ -93,8 +94,9 @@ class Team:
         self._assist = functools.partial(signature(self._code.address("assist")), *board, _PATIENCE)
         self._sleepers: list[queue.SimpleQueue[None]] = []
         # An executor would refuse all work once the interpreter begins to exit.
-        for _ in range(threads - 1):
-            threading.Thread(target=self._help, name="stencil", daemon=True).start()
+        with contextlib.suppress(RuntimeError):  # if no thread may start, the caller does all parts
+            for _ in range(threads - 1):
+                threading.Thread(target=self._help, name="stencil", daemon=True).start()
 
     def _help(self) -> None:
         alarm: queue.SimpleQueue[None] = queue.SimpleQueue()
