@@ -49,7 +49,7 @@ def require_memory(settings: io.RunSettings, team: Team, fields: int) -> None:
     rows, split = team.devices.shape
     batch = min(math.ceil(fields / team.teams), rows * chains_per_device(settings, split))
     ours = psutil.Process().memory_info().rss
-    host = min(psutil.virtual_memory().available + ours, cgroups.memory_limit())
+    host = int(min(psutil.virtual_memory().available + ours, cgroups.memory_limit()))
     demands, on_host = [], _array_bytes(settings)
     if device := _device_bytes():
         demands.append(("each device's memory", _array_bytes(settings) // split, device, "a larger --split"))

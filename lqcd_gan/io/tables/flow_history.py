@@ -106,11 +106,11 @@ def _settles(charge: np.ndarray, times: np.ndarray) -> bool:
     rising = np.diff(times) > 0
     steps, reached = np.abs(np.diff(charge))[rising], times[1:][rising]
     early, late = steps[reached <= np.quantile(reached, 0.2)], steps[reached >= np.quantile(reached, 0.8)]
-    return np.count_nonzero(early) >= _LEAST_STEPS and early.mean() > _SETTLING_FACTOR * late.mean()
+    return bool(np.count_nonzero(early) >= _LEAST_STEPS and early.mean() > _SETTLING_FACTOR * late.mean())
 
 
 def _holds_its_value(charge: np.ndarray, times: np.ndarray) -> bool:
     """Whether the times rise in many short stretches, along each of which Q changes little."""
     rising = np.diff(times) > 0
     many = np.count_nonzero(~rising) ** 2 >= len(times)
-    return many and np.mean(np.diff(charge)[rising] ** 2) < charge.var()
+    return bool(many and np.mean(np.diff(charge)[rising] ** 2) < charge.var())
