@@ -12,13 +12,13 @@ from matplotlib.figure import Figure
 from tabulate import tabulate
 
 from lqcd_gan import gan, io, stats
-from lqcd_gan.workflows.analysis import analyze
-from lqcd_gan.workflows.charges import load_charges
-from lqcd_gan.workflows.evaluation import evaluate
-from lqcd_gan.workflows.sampler import Sampler, take
-from lqcd_gan.workflows.sampling import sample
-from lqcd_gan.workflows.training import train
-from lqcd_gan.workflows.training_config import TrainConfig
+from lqcd_gan.workflows.analysis.charges import load_charges
+from lqcd_gan.workflows.analysis.susceptibility import analyze
+from lqcd_gan.workflows.generators.evaluation import evaluate
+from lqcd_gan.workflows.generators.sampling import sample
+from lqcd_gan.workflows.generators.trained_generator import TrainedGenerator, take
+from lqcd_gan.workflows.generators.training import train
+from lqcd_gan.workflows.generators.training_config import TrainConfig
 
 PARTS = flags.DEFINE_list("parts", ["seeds", "coverage", "changes", "paper"], "The tables to make.")
 PLOT = flags.DEFINE_string("plot", None, "Where to draw the histograms of the part `paper`.")
@@ -49,7 +49,7 @@ def figures(model, charges):
     return (
         (ours["q2"].value - real["q2"].value) / real["q2"].error,
         ours["near_integer"].value
-        / stats.near_integer(charges.charge, stats.sector_spacing(charges.charge)).mean(),
+        / stats.near_integer(charges.charge, stats.peak_distance(charges.charge)).mean(),
         ours.facts["sector_p"],
         ours["scatter"].value,
         ours.facts["copy_correlation"],
@@ -117,7 +117,7 @@ def paper_rows(scratch):
         sample(model, model / "samples.h5", stats.SET_SIZE, 0)
         results = analyze(load_charges(model / "samples.h5"))
         generated, edges = (
-            take(Sampler(io.read_model(model)).blocks(jax.random.key(0)), 10**5),
+            take(TrainedGenerator(io.read_model(model)).blocks(jax.random.key(0)), 10**5),
             np.linspace(-5.1, 5.1, 52),
         )
         panel.hist(REAL, edges, density=True, alpha=0.35, label="1600 real")

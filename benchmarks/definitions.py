@@ -36,8 +36,8 @@ def measure():
 
 
 def summary(charge, reference, timeline):
-    spacing = stats.sector_spacing(charge)
-    sectors, usual = (np.rint(each / stats.sector_spacing(each)) for each in (charge, reference))
+    spacing = stats.peak_distance(charge)
+    sectors, usual = (np.rint(each / stats.peak_distance(each)) for each in (charge, reference))
     squares, same = (stats.average(each, timeline).mean for each in (charge**2, 1.0 * (sectors == usual)))
     ratio = stats.derived(
         lambda means: means[:, 0] / means[:, 1], np.stack([charge, reference], 1) ** 2, timeline

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from lqcd_gan import gauge, stats
-from lqcd_gan.stats.coupling import TABULATED_BETAS, wilson_plaquette
+from lqcd_gan.stats.scale.coupling import TABULATED_BETAS, wilson_plaquette
 
 THERMALIZATION = 60
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks import cases
 from lqcd_gan import stencil
-from lqcd_gan.gauge import smearing
+from lqcd_gan.gauge.smoothing import smearing
 from lqcd_gan.stencil.compiler.schedule import count_uses
 from lqcd_gan.stencil.compiler.site import bind
 from lqcd_gan.stencil.vector.lattice import BOTH, VectorLattice

@@ -7,7 +7,7 @@ from absl.flags import FlagValues
 from lqcd_gan.cli import options
 
 if TYPE_CHECKING:
-    from lqcd_gan.workflows.charges import Charges
+    from lqcd_gan.workflows.analysis.charges import Charges
 
 
 def define(flags: FlagValues) -> None:
@@ -43,7 +43,7 @@ def _conditions(text: str) -> dict[str, str]:
 
 def load(flags: FlagValues, source: str) -> "Charges":
     """Loads charges as those flags say."""
-    from lqcd_gan.workflows.charges import load_charges
+    from lqcd_gan.workflows.analysis.charges import load_charges
 
     ensemble: dict[str, Any] = {
         name: flags[name].value for name in ("beta", "lattice", "spacing_fm", "spacing_error_fm")

@@ -30,7 +30,7 @@ def define(flags: FlagValues) -> None:
 @contextlib.contextmanager
 def joined(flags: FlagValues) -> Iterator[None]:
     """Joins the job that the flags describe, if any."""
-    from lqcd_gan.workflows import joining
+    from lqcd_gan.workflows.runtime import joining
 
     config = joining.ClusterConfig(flags.coordinator, flags.processes, flags.rank)
     with _output_to_log() if config.coordinator else contextlib.nullcontext(), joining.joined(config):

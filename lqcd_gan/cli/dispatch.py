@@ -13,8 +13,8 @@ from lqcd_gan import BACKEND_VARIABLE, THREADS_VARIABLE, __version__
 from lqcd_gan.cli import options, parsing, spelling
 from lqcd_gan.errors import InputError
 from lqcd_gan.report.text import printable
-from lqcd_gan.workflows import environment
-from lqcd_gan.workflows.checkpoints import Interrupted
+from lqcd_gan.workflows.runtime import environment
+from lqcd_gan.workflows.runtime.checkpoints import Interrupted
 
 COMMANDS = {
     "study": "the whole job, from a hot start to a report (the default)",
@@ -73,7 +73,7 @@ def _dispatch(words: list[str]) -> int:
     name = words.pop(0) if words and not words[0].startswith("-") else DEFAULT_COMMAND
     if name not in COMMANDS:
         raise InputError(f"there is no command {name!r}; choose from {', '.join(COMMANDS)}")
-    command = importlib.import_module(f"lqcd_gan.cli.{name}")
+    command = importlib.import_module(f"lqcd_gan.cli.commands.{name}")
     flags = absl_flags.FlagValues()
     command.define_flags(flags)
     options.boolean(flags, "json", "Print the result as one JSON object.")

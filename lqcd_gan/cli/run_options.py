@@ -14,8 +14,8 @@ from lqcd_gan.errors import InputError
 
 if TYPE_CHECKING:
     from lqcd_gan.io import Run
-    from lqcd_gan.workflows.ensemble import EnsembleConfig
-    from lqcd_gan.workflows.measurement import MeasurementConfig
+    from lqcd_gan.workflows.simulation.ensemble import EnsembleConfig
+    from lqcd_gan.workflows.simulation.measurement import MeasurementConfig
 
 
 def define_measurement_flags(flags: FlagValues) -> None:
@@ -82,14 +82,14 @@ def define_ensemble_flags(flags: FlagValues, lattice: str, beta: float, configs:
 
 def measurement_config(flags: FlagValues) -> "MeasurementConfig":
     """The configuration that the flags of `define_measurement_flags` describe."""
-    from lqcd_gan.workflows.measurement import MeasurementConfig
+    from lqcd_gan.workflows.simulation.measurement import MeasurementConfig
 
     return _from_flags(MeasurementConfig, flags)
 
 
 def ensemble_config(flags: FlagValues) -> "EnsembleConfig":
     """The configuration that the flags of `define_ensemble_flags` describe."""
-    from lqcd_gan.workflows.ensemble import EnsembleConfig
+    from lqcd_gan.workflows.simulation.ensemble import EnsembleConfig
 
     if flags.colors != 3 and not flags["beta"].present:
         raise InputError(f"the default --beta is for SU(3); give one for --colors={flags.colors}")

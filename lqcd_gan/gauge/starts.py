@@ -11,7 +11,7 @@ import numpy as np
 from jax import lax
 
 from lqcd_gan import stencil
-from lqcd_gan.gauge import checks, group, streams
+from lqcd_gan.gauge import checks, group, random_numbers
 
 
 def _filled(value: np.ndarray, shape: tuple[int, ...], sharding: Any) -> jax.Array:
@@ -42,9 +42,9 @@ def cold_start(
 def _haar_link_fn(dtype: np.dtype, colors: int) -> Any:
     def haar_link(site: jax.Array, seed: jax.Array) -> jax.Array:
         shape = (2, colors, colors)
-        radial, angular = streams.uniform(seed, site, 0, math.prod(shape), jnp.finfo(dtype).dtype).reshape(
-            shape
-        )
+        radial, angular = random_numbers.uniform(
+            seed, site, 0, math.prod(shape), jnp.finfo(dtype).dtype
+        ).reshape(shape)
         radius, angle = jnp.sqrt(-jnp.log(radial)), math.tau * angular
         gaussian = lax.complex(radius * jnp.cos(angle), radius * jnp.sin(angle))
         # Nearly parallel rows leave one pass of Gram–Schmidt short of full precision.
@@ -56,7 +56,9 @@ def _haar_link_fn(dtype: np.dtype, colors: int) -> Any:
 @stencil.program
 def _hot_start(lattice: stencil.Lattice, _like: jax.Array, key: jax.Array, *, colors: int) -> jax.Array:
     site_fn = _haar_link_fn(_like.dtype, colors)
-    return lattice.unpack(lattice.map(site_fn, streams.site_numbers(lattice), streams.seeds(key)))
+    return lattice.unpack(
+        lattice.map(site_fn, random_numbers.site_numbers(lattice), random_numbers.seeds(key))
+    )
 
 
 def hot_start(

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from lqcd_gan.gauge import group, streams
+from lqcd_gan.gauge import group, random_numbers
 
 Quaternion = tuple[jax.Array, jax.Array]
 
@@ -35,14 +35,14 @@ def nearest(block: jax.Array) -> tuple[jax.Array, jax.Array]:
 def _draw_deficit(
     strength: jax.Array, seed: jax.Array, site: jax.Array, place: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    """δ = 1 − x, for x with the density √(1 − x²) exp(strength·x), and the stream's next place.
+    """δ = 1 − x, for x with the density √(1 − x²) exp(strength·x), and the next place in the sequence.
 
     A large strength takes the proposal of Kennedy and Pendleton (Phys. Lett. B 156, 393), and a small one,
     where that stalls, the Haar measure. The loop has no cap, so the draw is exact.
     """
 
     def attempt(state: Any) -> Any:
-        u = streams.uniform(seed, site, state[1], 4, strength.dtype)
+        u = random_numbers.uniform(seed, site, state[1], 4, strength.dtype)
         exponential, cosine = -jnp.log(u[:2]), jnp.cos(math.tau * u[2])
         peaked = (exponential[0] + exponential[1] * cosine**2) / jnp.maximum(strength, _EQUAL_ACCEPTANCE)
         flat = 1 - jnp.sqrt(u[3]) * cosine
@@ -58,9 +58,9 @@ def _draw_deficit(
 def draw(
     strength: jax.Array, seed: jax.Array, site: jax.Array, place: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    """An SU(2) matrix g with the weight exp(strength·Re tr g / 2), and the stream's next place."""
+    """An SU(2) matrix g with the weight exp(strength·Re tr g / 2), and the next place in the sequence."""
     deficit, place = _draw_deficit(strength, seed, site, place)
-    u = streams.uniform(seed, site, place, 2, strength.dtype)
+    u = random_numbers.uniform(seed, site, place, 2, strength.dtype)
     radius_squared = jnp.maximum(deficit * (2 - deficit), 0)  # a rounded cosine can exceed 1
     height, angle = 2 * u[0] - 1, math.tau * u[1]
     across = jnp.sqrt(radius_squared * (1 - height**2))

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from lqcd_gan import stencil
-from lqcd_gan.gauge import checks, group, streams, su2
+from lqcd_gan.gauge import checks, group, random_numbers, su2
 from lqcd_gan.gauge.group import product
 from lqcd_gan.gauge.programs import link_program, pack_links
 from lqcd_gan.gauge.staples import around, best_rotation, rotate, staple_pair, subgroups
@@ -57,10 +57,10 @@ def _heatbath(
     overrelax: Any,
     hits: Any,
 ) -> jax.Array:
-    sites, beta = streams.site_numbers(lattice), jnp.asarray(beta, links.real.dtype)
+    sites, beta = random_numbers.site_numbers(lattice), jnp.asarray(beta, links.real.dtype)
 
     def update(sweep: jax.Array, field: stencil.Field) -> stencil.Field:
-        seeds = streams.seeds(jax.random.fold_in(key, sweep))
+        seeds = random_numbers.seeds(jax.random.fold_in(key, sweep))
         field = lattice.sweep(_heatbath_link, around(field), sites, seeds, beta, jnp.int32(hits))
         return _overrelax_field(lattice, field, overrelax)
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from lqcd_gan.report.canvas import BLUE, GREY, ORANGE, Plot, error_bars, legend, note_if_empty, panels
 from lqcd_gan.report.comparison import COLUMNS
 from lqcd_gan.stats import Estimate
-from lqcd_gan.stats.field_quality import CORRELATOR_LIMIT
+from lqcd_gan.stats.generated.field_quality import CORRELATOR_LIMIT
 
 _COLOURS = {
     "held_out": BLUE,

@@ -1,13 +1,6 @@
 """From measurements to estimates with errors. NumPy and SciPy only."""
 
 from lqcd_gan.stats.autocorrelation import Autocorrelation, average, gamma_method
-from lqcd_gan.stats.charge_quality import (
-    SET_SIZE,
-    charge_faults,
-    distribution,
-    independence,
-    sector_probability,
-)
 from lqcd_gan.stats.equilibrium import (
     agreement,
     charge_has_settled,
@@ -16,7 +9,15 @@ from lqcd_gan.stats.equilibrium import (
     drifts,
 )
 from lqcd_gan.stats.estimate import Estimate, Notice, first_doubt, value_with_error
-from lqcd_gan.stats.field_quality import (
+from lqcd_gan.stats.generated.charge_quality import (
+    SET_SIZE,
+    charge_faults,
+    distribution,
+    independence,
+    sector_probability,
+)
+from lqcd_gan.stats.generated.errors import generated_results, generator_notices, mean_over_rows
+from lqcd_gan.stats.generated.field_quality import (
     FieldQuality,
     correlator_gap,
     field_faults,
@@ -24,16 +25,18 @@ from lqcd_gan.stats.field_quality import (
     gaussian_fields,
     shuffled_fields,
 )
-from lqcd_gan.stats.flow import energy_curve, flow_reference, flow_scales, topology_at_t0
-from lqcd_gan.stats.generated import generated_results, generator_notices, mean_over_rows
+from lqcd_gan.stats.generated.nearest_field import nearest_distance
 from lqcd_gan.stats.judged_timeline import JudgedTimeline
-from lqcd_gan.stats.judgement import judge
-from lqcd_gan.stats.nearest_field import nearest_distance
-from lqcd_gan.stats.potential import PotentialPoint, StaticPotential, improved_distance, static_potential
 from lqcd_gan.stats.resampling import derived, jackknife
 from lqcd_gan.stats.results import Results
-from lqcd_gan.stats.sectors import define_charge, near_integer, sector_spacing
-from lqcd_gan.stats.spacing import (
+from lqcd_gan.stats.scale.flow import energy_curve, flow_reference, flow_scales, topology_at_t0
+from lqcd_gan.stats.scale.potential import (
+    PotentialPoint,
+    StaticPotential,
+    improved_distance,
+    static_potential,
+)
+from lqcd_gan.stats.scale.spacing import (
     R0_FM,
     Scale,
     box_notices,
@@ -42,10 +45,12 @@ from lqcd_gan.stats.spacing import (
     necco_sommer_spacing,
     spacings_from_scales,
 )
-from lqcd_gan.stats.susceptibility import susceptibility, susceptibility_limits
 from lqcd_gan.stats.timeline import Timeline, arrange
-from lqcd_gan.stats.topology import charge_results
-from lqcd_gan.stats.tunnelling import frozen_notice
+from lqcd_gan.stats.topology.judgement import judge
+from lqcd_gan.stats.topology.moments import charge_results
+from lqcd_gan.stats.topology.sectors import define_charge, near_integer, peak_distance
+from lqcd_gan.stats.topology.susceptibility import susceptibility, susceptibility_limits
+from lqcd_gan.stats.topology.tunnelling import frozen_notice
 
 __all__ = [
     "R0_FM",
@@ -95,8 +100,8 @@ __all__ = [
     "near_integer",
     "nearest_distance",
     "necco_sommer_spacing",
+    "peak_distance",
     "sector_probability",
-    "sector_spacing",
     "shuffled_fields",
     "spacings_from_scales",
     "static_potential",

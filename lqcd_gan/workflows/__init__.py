@@ -1,0 +1,1 @@
+"""The long jobs: the only loops with side effects."""

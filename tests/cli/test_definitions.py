@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from lqcd_gan import cli, gauge, io
-from lqcd_gan.workflows.resuming import flag_text
+from lqcd_gan.workflows.runtime.resuming import flag_text
 from tests.stats import runs, synthetic
 from tests.stats.runs import codes, json_of, refusal_of, text_of
 

@@ -10,9 +10,9 @@ import pytest
 
 from lqcd_gan import cli, stats
 from lqcd_gan.report import tables
-from lqcd_gan.workflows.analysis import analyze, by_sample_size
-from lqcd_gan.workflows.charges import load_charges
-from lqcd_gan.workflows.scale import set_scale
+from lqcd_gan.workflows.analysis.charges import load_charges
+from lqcd_gan.workflows.analysis.scale import set_scale
+from lqcd_gan.workflows.analysis.susceptibility import analyze, by_sample_size
 from tests.stats import synthetic
 from tests.stats.runs import codes, json_of, text_of, write_generated, write_run
 

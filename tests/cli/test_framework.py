@@ -6,8 +6,9 @@ import pytest
 from absl.flags import FlagValues
 
 from lqcd_gan import BACKEND_VARIABLE, cli
-from lqcd_gan.cli import dispatch, generate, parsing
+from lqcd_gan.cli import dispatch, parsing
 from lqcd_gan.cli.command import Output
+from lqcd_gan.cli.commands import generate
 from lqcd_gan.stencil import options as stencil_options
 
 
@@ -93,7 +94,7 @@ def test_the_backend_flag_overrides_the_variable_while_the_command_runs(
         return Output("", {})
 
     monkeypatch.setenv(BACKEND_VARIABLE, variable)
-    monkeypatch.setattr(f"lqcd_gan.cli.{words.split()[0]}.run", run)
+    monkeypatch.setattr(f"lqcd_gan.cli.commands.{words.split()[0]}.run", run)
     assert cli.main([*words.split(), "--out=run", flag]) == 0
     assert (seen, os.environ[BACKEND_VARIABLE]) == ([expected], variable)
 

@@ -13,7 +13,8 @@ import pytest
 
 from lqcd_gan import cgroups, cli, gauge, io, stats
 from lqcd_gan.io import storage
-from lqcd_gan.workflows import checkpoints, defaults, measurement, resources
+from lqcd_gan.workflows.runtime import checkpoints
+from lqcd_gan.workflows.simulation import defaults, measurement, resources
 
 FLAGS = "--lattice=4x4x4x4 --beta=5.5 --chains=2 --sweeps=3 --overrelax=1 --thermalization=1 --flow_time=0.5"
 

@@ -7,7 +7,7 @@ import pytest
 
 from lqcd_gan import io
 from lqcd_gan.cli import main
-from lqcd_gan.io import chain_state, run_folder, run_writer
+from lqcd_gan.io.runs import chain_state, run_folder, run_writer
 from tests.io import fields
 
 LINKS = fields.random_links(0)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from lqcd_gan import cli, gauge, io
-from lqcd_gan.workflows import measurement
+from lqcd_gan.workflows.simulation import measurement
 from tests.stats.runs import codes, json_of, refusal_of
 
 NUMBERS = (9, 10, 100)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from lqcd_gan import cli, io
-from lqcd_gan.io import run_writer, storage
+from lqcd_gan.io import storage
+from lqcd_gan.io.runs import run_writer
 from tests.stats.runs import json_of
 
 FLAGS = "--lattice=4x4x4x4 --beta=5.8 --sweeps=2 --thermalization=1 --flow_time=0.5 --chains=2 --configs=6"

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from lqcd_gan import cli, io
-from lqcd_gan.workflows import cluster
+from lqcd_gan.workflows.runtime import cluster
 
 ROOT = pathlib.Path(__file__).parents[2]
 FLAGS = "--lattice=8x2x2x4 --beta=5.5 --sweeps=2 --overrelax=1 --thermalization=1 --flow_time=0.2"
@@ -24,7 +24,8 @@ SETTLING = ["--chains=3", "--configs=5", "--thermalization=16"]
 SCRIPT = """
 import sys
 from lqcd_gan import cli
-from lqcd_gan.workflows import checkpoints, cluster
+from lqcd_gan.workflows.runtime import checkpoints
+from lqcd_gan.workflows.runtime import cluster
 checkpoints.SAVE_INTERVAL_SECONDS, cluster.PATIENCE_SECONDS = 0.2, 10
 sys.exit(cli.main())
 """

@@ -7,9 +7,10 @@ import pytest
 from absl.flags import FlagValues
 
 from lqcd_gan import cli, gan, io, stats
-from lqcd_gan.cli import parsing, study
+from lqcd_gan.cli import parsing
+from lqcd_gan.cli.commands import study
 from lqcd_gan.errors import InputError
-from lqcd_gan.workflows import paper_report
+from lqcd_gan.workflows.study import paper_report
 from tests.gan.tiny import tiny_default, tiny_recipe
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from lqcd_gan import cli, io
-from lqcd_gan.workflows import settling
+from lqcd_gan.workflows.simulation import settling
 from tests.cli.test_generate import assert_identical, command, generate
 
 SETTLING = ("--chains=3", "--thermalization=16")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lqcd_gan import cli, io, stats
-from lqcd_gan.workflows.held_out import seen_in_training
+from lqcd_gan.workflows.generators.held_out import seen_in_training
 from tests.gan.tiny import synthetic_charges
 from tests.stats.runs import codes, json_of
 

@@ -13,7 +13,7 @@ import pytest
 
 from lqcd_gan import cli, io
 from lqcd_gan.errors import InputError
-from lqcd_gan.workflows.sampling import sample
+from lqcd_gan.workflows.generators.sampling import sample
 
 STORED = Path(__file__).parent / "stored" / "v1"
 MODEL = STORED / "model"

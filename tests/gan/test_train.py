@@ -15,16 +15,16 @@ import pytest
 
 from lqcd_gan import cli, gan, io, stats
 from lqcd_gan.io.storage import writer_lock
-from lqcd_gan.workflows import checkpoints
-from lqcd_gan.workflows import training as training_workflow
-from lqcd_gan.workflows.charges import load_charges
+from lqcd_gan.workflows.analysis.charges import load_charges
+from lqcd_gan.workflows.generators import training as training_workflow
+from lqcd_gan.workflows.runtime import checkpoints
 from tests.gan.tiny import synthetic_charges
 
 # The command line, with the narrow recipe and a checkpoint at every step, so that kills land in writes.
 EAGER_SAVER = """
 import sys
 from lqcd_gan import cli, gan
-from lqcd_gan.workflows import checkpoints
+from lqcd_gan.workflows.runtime import checkpoints
 from tests.gan.tiny import tiny_recipe
 gan.RECIPES["paper"] = tiny_recipe
 checkpoints.SAVE_INTERVAL_SECONDS = 0

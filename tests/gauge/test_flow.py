@@ -10,7 +10,7 @@ SHAPE = (4, 2, 6, 4)
 
 
 def test_a_step_is_luschers_scheme_with_staples(x64, backend):
-    links, step = plain.random_links(0, SHAPE, 2.0), gauge.MAX_STEP_SIZE
+    links, step = plain.random_links(0, SHAPE, 2.0), gauge.MAX_STEP_SIZES["wilson"]
     z0 = step * plain.force(links)
     w1 = scipy.linalg.expm(z0 / 4) @ links
     z1 = step * plain.force(w1)
@@ -78,7 +78,7 @@ def test_adaptive_steps_do_not_depend_on_the_volume(x64):
 
 def test_adaptive_steps_stay_stable_where_there_is_no_error(x64):
     history = gauge.measure_flow(gauge.cold_start(SHAPE, "complex128"), [0, 1, 15])
-    assert 15 / gauge.MAX_STEP_SIZE <= history.steps < 110
+    assert 15 / gauge.MAX_STEP_SIZES["wilson"] <= history.steps < 110
     np.testing.assert_array_equal(history.energy, 0)
 
 

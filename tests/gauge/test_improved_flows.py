@@ -10,7 +10,7 @@ import pytest
 import scipy.linalg
 
 from lqcd_gan import gauge, io
-from lqcd_gan.gauge.flow import _gradient_flow
+from lqcd_gan.gauge.smoothing.flow import _gradient_flow
 from tests.gauge import plain
 
 SHAPE = (4, 3, 5, 2)

@@ -6,7 +6,7 @@ import scipy.stats
 from jax.extend.random import threefry_2x32
 
 from lqcd_gan import gauge, stats, stencil
-from lqcd_gan.gauge import streams, su2
+from lqcd_gan.gauge import random_numbers, su2
 from tests.gauge import plain
 
 SHAPE = (4, 2, 6, 4)
@@ -17,7 +17,7 @@ def test_threefry_is_the_one_of_jax():
         jnp.array([0xDEADBEEF, 7], "uint32"),
         jax.random.bits(jax.random.key(0), (2, 50), "uint32"),
     )
-    np.testing.assert_array_equal(streams.threefry(seed, *counters), threefry_2x32(seed, counters))
+    np.testing.assert_array_equal(random_numbers.threefry(seed, *counters), threefry_2x32(seed, counters))
 
 
 def _drawn(site, seed, strength):
@@ -26,7 +26,9 @@ def _drawn(site, seed, strength):
 
 @stencil.program
 def draw_quaternions(lattice, _like, key, strength):
-    return lattice.unpack(lattice.map(_drawn, streams.site_numbers(lattice), streams.seeds(key), strength))
+    return lattice.unpack(
+        lattice.map(_drawn, random_numbers.site_numbers(lattice), random_numbers.seeds(key), strength)
+    )
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

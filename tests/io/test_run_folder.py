@@ -6,7 +6,7 @@ import pytest
 
 from lqcd_gan import io
 from lqcd_gan.errors import InputError
-from lqcd_gan.io import run_writer
+from lqcd_gan.io.runs import run_writer
 
 SAMPLES = Path(__file__).parent / "run_samples"
 SETTINGS = io.RunSettings(

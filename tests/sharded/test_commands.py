@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from lqcd_gan import cli, io
-from lqcd_gan.workflows import measurement, resources
+from lqcd_gan.workflows.simulation import measurement, resources
 
 FLAGS = "--lattice=8x2x2x4 --beta=5.5 --sweeps=2 --overrelax=1 --thermalization=1 --flow_time=0.2"
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from lqcd_gan import cli, io
-from lqcd_gan.io import run_writer
+from lqcd_gan.io.runs import run_writer
 from lqcd_gan.io.samples import write_samples
 from tests.stats import synthetic
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from lqcd_gan import gauge
-from lqcd_gan.stats import coupling
+from lqcd_gan.stats.scale import coupling
 
 LARGE = (32, 32, 32, 32)
 

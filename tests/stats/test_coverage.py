@@ -6,7 +6,8 @@ import pytest
 
 from benchmarks import coverage
 from lqcd_gan import stats
-from lqcd_gan.stats import autocorrelation, judgement
+from lqcd_gan.stats import autocorrelation
+from lqcd_gan.stats.topology import judgement
 
 SERIES, SEED = 100, 3
 QUICK = {f"{kind.name}, {kind.shape}": kind for kind in coverage.KINDS if math.prod(kind.shape) <= 2000}

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from lqcd_gan.stats.placeholders import placeholder_rows
 from lqcd_gan.stats.repeats import original_rows
+from lqcd_gan.stats.topology.placeholders import placeholder_rows
 from tests.stats import synthetic
 
 

@@ -105,12 +105,12 @@ def test_drift():
 def test_sector_spacing_and_rounding():
     rng = np.random.default_rng(9)
     charge = charges(rng, 2000, q2=12, spacing=0.9)
-    assert stats.sector_spacing(charge) == pytest.approx(0.9, abs=0.002)
+    assert stats.peak_distance(charge) == pytest.approx(0.9, abs=0.002)
     assert stats.near_integer(charge, 0.9).all()
     rescaled, text = stats.define_charge(charge[:, None], "rescaled")
     np.testing.assert_array_equal(rescaled[:, 0], np.rint(charge / 0.9))
     assert "Z = 0.900" in text
-    assert stats.sector_spacing(charges(rng, 2000)) == pytest.approx(1, abs=0.002)
+    assert stats.peak_distance(charges(rng, 2000)) == pytest.approx(1, abs=0.002)
 
 
 def test_total_error_of_generated_charges_covers_the_truth_and_the_jackknife_does_not():

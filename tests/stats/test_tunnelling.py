@@ -41,7 +41,7 @@ def test_tunnelling_between_close_peaks_is_seen(spacing):
     charge = spacing * np.repeat(steps, np.random.default_rng(1).geometric(0.5, len(steps)))
     assert stats.frozen_notice(charge, stats.Timeline.regular([len(charge)])) is None
     wide = charges(np.random.default_rng(2), 2000, spacing=spacing)
-    assert stats.sector_spacing(wide) == pytest.approx(spacing, abs=0.002)
+    assert stats.peak_distance(wide) == pytest.approx(spacing, abs=0.002)
 
 
 @pytest.mark.parametrize("blur", [0.05, 0.1])

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from lqcd_gan.errors import InputError
-from lqcd_gan.workflows import checkpoints, resuming
+from lqcd_gan.workflows.runtime import checkpoints, resuming
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2])

@@ -2,7 +2,7 @@ import pytest
 
 from lqcd_gan.errors import InputError
 from lqcd_gan.report import canvas
-from lqcd_gan.workflows.page_files import write_figures, write_page
+from lqcd_gan.workflows.analysis.page_files import write_figures, write_page
 
 
 def page(title, out):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy
 
-from lqcd_gan.workflows import settling
+from lqcd_gan.workflows.simulation import settling
 
 SECTORS = np.arange(-12, 13)
 ENDS = [100, 200, 400, 800, 1600, 3200]

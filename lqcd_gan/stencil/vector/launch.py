@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 
-from lqcd_gan.stencil.vector import team
+from lqcd_gan.stencil.vector import threads as helpers
 from lqcd_gan.stencil.vector.native import MachineCode
 
 _LIBC = ctypes.CDLL(None)
@@ -53,7 +53,7 @@ def call(
             _ask_for_huge_pages(data[0], arrays[0].nbytes)
         for each, fixed in zip(passes, tables, strict=True):
             addresses = (ctypes.c_void_p * (len(fixed) + len(data)))(*fixed, *data)
-            team.run(kernel, ctypes.addressof(addresses), each.bounds, threads)
+            helpers.run(kernel, ctypes.addressof(addresses), each.bounds, threads)
 
     aliases = {} if reuse is None else {reuse: 0}
     return buffer_callback(run, result, input_output_aliases=aliases, vmap_method="sequential")(*inputs)

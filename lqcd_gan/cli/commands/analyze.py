@@ -1,0 +1,35 @@
+"""The topological susceptibility of a run folder, a table of charges or generated samples.
+
+Errors include autocorrelation and, for generated charges, the error of the training set.
+"""
+
+from absl.flags import FlagValues
+
+from lqcd_gan.cli import charge_options, options
+from lqcd_gan.cli.command import Output
+from lqcd_gan.errors import InputError
+
+ARGUMENTS = "DIR|TABLE"
+
+
+def define_flags(flags: FlagValues) -> None:
+    """Defines the flags of `analyze`."""
+    charge_options.define(flags)
+    definitions = "Q as measured (raw), round(Q) (rounded), or round(Q/Z) with Z fitted (rescaled)."
+    options.choice(flags, "charge", "raw", ("raw", "rounded", "rescaled"), definitions)
+    options.boolean(flags, "by_flow_time", "Also print the results at each flow time of a run.")
+    options.path(flags, "out", None, "Also export the results to this new .csv or .json file.")
+
+
+def run(flags: FlagValues, source: str) -> Output:
+    """Analyses `source`."""
+    from lqcd_gan.report import tables
+    from lqcd_gan.workflows.analysis.export import export
+    from lqcd_gan.workflows.analysis.susceptibility import analyze
+
+    results = analyze(charge_options.load(flags, source), flags.charge)
+    if flags.by_flow_time and not results.by_flow_time:
+        raise InputError(f"{source} has no flow history; --by_flow_time needs a run folder")
+    if flags.out:
+        export(results, flags.out)
+    return Output(tables.as_text(results, flags.by_flow_time), results.as_json())

@@ -1,0 +1,35 @@
+"""Judges a trained model against Monte Carlo data that it has not seen.
+
+Measurements that the model was trained on are recognised and left out, so DIR may be the run that
+`train --training_configs` took the first part of.
+"""
+
+from pathlib import Path
+
+from absl.flags import FlagValues
+
+from lqcd_gan.cli import charge_options, options
+from lqcd_gan.cli.command import Output
+
+ARGUMENTS = "MODEL DIR|TABLE"
+
+
+def define_flags(flags: FlagValues) -> None:
+    """Defines the flags of `evaluate`."""
+    options.path(flags, "out", None, "Folder for a report with figures. Default: no report.")
+    options.path(flags, "training", None, "The run that a model of densities was trained on. Default: DIR.")
+    options.seed(flags)
+    charge_options.define(flags)
+
+
+def run(flags: FlagValues, model: str, source: str) -> Output:
+    """Prints the comparison. A model that fails is a result, not an error."""
+    from lqcd_gan.workflows.analysis.charges import load_charges
+    from lqcd_gan.workflows.analysis.page_files import REPORT_NAME
+    from lqcd_gan.workflows.generators.evaluation import evaluate
+
+    training = flags.training and load_charges(flags.training)
+    comparison = evaluate(Path(model), charge_options.load(flags, source), flags.seed, flags.out, training)
+    report = flags.out and flags.out / REPORT_NAME
+    text = comparison.as_text() + (f"\nReport: {report}" if report else "")
+    return Output(text, {**comparison.as_json(), "report": report})

@@ -1,0 +1,1 @@
+"""Gradient flows, smearing and cooling."""

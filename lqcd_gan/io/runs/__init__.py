@@ -1,0 +1,1 @@
+"""Run folders, and the study folders around them."""

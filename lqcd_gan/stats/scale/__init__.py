@@ -1,0 +1,1 @@
+"""The lattice spacing, from the flow, the static potential and published formulas."""

@@ -1,0 +1,1 @@
+"""The charge: its moments, its sectors and the susceptibility."""

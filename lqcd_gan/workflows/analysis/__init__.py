@@ -1,0 +1,1 @@
+"""From runs, tables and samples to estimates and reports."""

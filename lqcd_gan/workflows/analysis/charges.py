@@ -1,0 +1,290 @@
+"""Loads topological charges from a run folder, a table or a file of generated samples."""
+
+import contextlib
+import dataclasses
+import logging
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy
+
+from lqcd_gan import io, stats
+from lqcd_gan.definitions import Definition, lattice_text, su3_beta
+from lqcd_gan.errors import InputError
+from lqcd_gan.io.runs.missing_data import missing_samples
+from lqcd_gan.workflows.analysis import checked_coupling, table_checks
+
+_LARGEST_CHARGE = 1e6
+
+logger = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Charges:
+    """Charges sorted by chain and configuration number, without duplicates, and what is known of them.
+
+    Attributes:
+        path: Where they were read.
+        charge: float64[n], at `flow_time`.
+        timeline: Their chains and places in Monte Carlo time.
+        lattice: Extents, time first.
+        beta: The coupling of the SU(3) Wilson action; None for other groups, which have no known scale,
+            and where the measurements contradict it.
+        spacing_fm: The lattice spacing, if the user gave it or if t0 had to stand in for `beta`.
+        scale: That spacing, or else the one that follows from `beta`.
+        flow_time: In lattice units.
+        notices: Gaps, duplicates and missing data that were found.
+        provenance: The origin of generated charges; None for Monte Carlo data.
+        run: The run folder, if they came from one.
+        rows: int[n], the rows of the run or table that `charge` holds.
+        evidence: A table's other measured columns by name, each float64[n] in the order of `charge`.
+    """
+
+    path: Path
+    charge: np.ndarray
+    timeline: stats.Timeline
+    lattice: tuple[int, ...] | None
+    beta: float | None
+    spacing_fm: float | None
+    scale: stats.Scale | None
+    flow_time: float | None
+    notices: tuple[stats.Notice, ...]
+    provenance: io.Provenance | None
+    run: io.Run | None
+    rows: np.ndarray
+    evidence: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
+
+    @property
+    def definition(self) -> Definition | None:
+        """The group, the smoothing and the discretisation; None for a table."""
+        origin = self.provenance.training if self.provenance else self.run
+        return None if origin is None else origin.definition
+
+    @property
+    def other_group(self) -> bool:
+        """Whether the group is known not to be SU(3), whose scales must then not be applied."""
+        return self.definition is not None and self.definition.colors not in (None, 3)
+
+    def earliest(self, count: int | None) -> "Charges":
+        """The first `count` charges, taken evenly from the chains; all of them for None."""
+        return self.select(self.timeline.earliest(count))
+
+    def select(self, keep: np.ndarray) -> "Charges":
+        """The charges where `keep` (bool[n]) is true."""
+        return dataclasses.replace(
+            self,
+            charge=self.charge[keep],
+            timeline=self.timeline.select(keep),
+            rows=self.rows[keep],
+            evidence={name: values[keep] for name, values in self.evidence.items()},
+        )
+
+    def densities(self) -> np.ndarray:
+        """Reads their measured charge densities, float32 `q[n, t, x, y, z]`."""
+        if self.run is None:
+            raise InputError(
+                f"{self.path} holds no measured densities; give the folder of generate or measure"
+            )
+        return self.run.densities(self.rows).astype("f4", copy=False)
+
+
+def load_charges(
+    path: str | os.PathLike[str],
+    column: str | None = None,
+    beta: float | None = None,
+    lattice: tuple[int, ...] | None = None,
+    spacing_fm: float | None = None,
+    spacing_error_fm: float = 0.0,
+    *,
+    where: Mapping[str, str | float] | None = None,
+    header: Sequence[str] | None = None,
+) -> Charges:
+    """Reads a run folder, a table or generated samples.
+
+    Args:
+        path: The folder or file.
+        column: Which column of a table is the charge, where that is ambiguous.
+        beta: For data that does not record it. Contradicting the data is an error.
+        lattice: Likewise.
+        spacing_fm: Replaces any spacing that the data records.
+        spacing_error_fm: The error of that spacing.
+        where: Which rows of a table to keep; see `io.read_table`.
+        header: Names for a table's columns; likewise.
+    """
+    path = Path(path)
+    if path.is_dir():
+        for flag, value in {"column": column, "where": where, "header": header}.items():
+            if value is not None:
+                raise InputError(f"{path} is a run folder, and --{flag} applies to tables; leave it out")
+        charges, stated_beta = _from_run(path)
+    else:
+        charges, stated_beta = _from_table(path, io.read_table(path, column, where=where, header=header))
+    beta = _reconcile(path, "beta", charges.beta, beta)
+    lattice = _reconcile(path, "lattice", charges.lattice, lattice)
+    if io.betas_differ(stated_beta, beta):
+        source = "files" if charges.run else "rows"
+        raise InputError(
+            f"the {source} of {path} state beta = {stated_beta:g}; correct --beta, or leave it out"
+        )
+    if charges.definition:
+        beta = su3_beta(beta, charges.definition.colors)
+    if spacing_fm is None:
+        spacing_fm = charges.spacing_fm
+        if charges.provenance and charges.provenance.training.spacing_error_fm:
+            spacing_error_fm = spacing_error_fm or charges.provenance.training.spacing_error_fm
+    if spacing_error_fm and spacing_fm is None:
+        raise InputError("--spacing_error_fm is the error of --spacing_fm; give both or neither")
+    scale = stats.choose_scale(beta, spacing_fm, spacing_error_fm)
+    return _with_checked_beta(
+        dataclasses.replace(charges, beta=beta, lattice=lattice, spacing_fm=spacing_fm, scale=scale)
+    )
+
+
+def _from_run(path: Path) -> tuple[Charges, float | None]:
+    """The charges with what the run records, and the β that its files state."""
+    run = io.read_run(path)
+    missing = io.find_missing(run)
+    if not len(run):
+        if lost := [entry for entry in missing if entry.lost]:
+            raise InputError(lost[0].description)
+        raise InputError(f"{path} holds no measurements yet; let {run.command} run for longer")
+    with _about_charges(path, run.charge[:, -1]):
+        rows, timeline, notices = (
+            _arrange_without_copies(run)
+            if run.source
+            else stats.arrange(run.charge[:, -1], run.chain, run.number)
+        )
+    charges = Charges(
+        path=path,
+        charge=np.asarray(run.charge[rows, -1], float),
+        timeline=timeline,
+        lattice=run.lattice,
+        beta=run.beta,
+        spacing_fm=run.spacing_fm,
+        scale=None,
+        flow_time=float(run.flow_times[-1]),
+        notices=(*notices, *_missing_data_notices(missing)),
+        provenance=None,
+        run=run,
+        rows=rows,
+    )
+    return charges, run.stated_beta
+
+
+def _from_table(path: Path, table: io.ChargeTable) -> tuple[Charges, float | None]:
+    """The charges with what the table or its provenance records, and the β that its rows state."""
+    provenance = io.read_provenance(path, table.comments)
+    if provenance and provenance.sector is not None:
+        raise InputError(
+            f"{path} was sampled with --charge={provenance.sector}, so its charges say nothing about χ; "
+            "sample again without that flag"
+        )
+    if provenance is None:
+        table_checks.refuse_placeholders(path, table)
+    with _about_charges(path, table.charge):
+        rows, timeline, notices = stats.arrange(table.charge, table.chain, table.number)
+    notices += [stats.Notice(code, remark) for code, remark in table.remarks.items()]
+    notices += _missing_data_notices(missing_samples(path, provenance, len(table.charge)))
+    table = dataclasses.replace(table, chain=None, number=None)  # frees their memory
+    if provenance is None:
+        rows, timeline, copies = table_checks.without_copies(table, rows, timeline)
+        notices += copies
+    training = provenance.training if provenance else None
+    charges = Charges(
+        path=path,
+        charge=table.charge[rows],
+        timeline=timeline,
+        lattice=training.lattice if training else table.lattice,
+        beta=training.beta if training else None,
+        spacing_fm=training.spacing_fm if training else None,
+        scale=None,
+        flow_time=training.flow_time if training else table.flow_time,
+        notices=tuple(notices),
+        provenance=provenance,
+        run=None,
+        rows=rows,
+        evidence=table_checks.evidence(table, rows, timeline),
+    )
+    return charges, table.stated_beta
+
+
+@contextlib.contextmanager
+def _about_charges(path: Path, charge: np.ndarray) -> Iterator[None]:
+    """Refuses absurd charges, and puts the path before any refusal in the block."""
+    try:
+        if not np.all(np.abs(charge) < _LARGEST_CHARGE):
+            raise InputError(f"{np.abs(charge).max():g} is no topological charge; check the data")
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _missing_data_notices(missing: Sequence[io.MissingData]) -> list[stats.Notice]:
+    if not missing:
+        return []
+    message = " ".join(f"{entry.description}." for entry in missing)
+    logger.warning("%s", message)  # not every command shows the notices
+    return [stats.Notice("missing_data", message)]
+
+
+def _with_checked_beta(charges: Charges) -> Charges:
+    """Takes the scale from t0, or else none, where the measurements contradict β."""
+    if charges.beta is None:
+        return charges
+    if charges.run is not None:
+        found = checked_coupling.in_run(charges.run, charges.beta, charges.rows, charges.timeline)
+    else:
+        found = checked_coupling.in_table(charges.evidence, charges.beta, charges.lattice, charges.flow_time)
+    if found is None:
+        return charges
+    notice = checked_coupling.wrong_beta_notice(found, charges.spacing_fm is not None)
+    charges = dataclasses.replace(charges, beta=None, notices=(*charges.notices, notice))
+    if charges.spacing_fm is not None:
+        return charges
+    spacing_fm = found.scale.spacing_fm.value if found.scale else None
+    return dataclasses.replace(charges, scale=found.scale, spacing_fm=spacing_fm)
+
+
+def require_same_ensemble(path: Path, origin: Charges | io.TrainingSet, real: Charges) -> None:
+    """Refuses to compare what `path` holds with Monte Carlo data of other physics."""
+    if origin.definition and real.definition and origin.definition.contradicts(real.definition):
+        raise InputError(
+            f"{path} is for {origin.definition}, {real.path} for {real.definition}; they cannot be compared"
+        )
+    for name in ("lattice", "beta", "flow_time"):
+        ours, theirs = getattr(real, name), getattr(origin, name)
+        if None not in (ours, theirs) and not _same(ours, theirs):
+            raise InputError(
+                f"{path} is for {name} {theirs}, {real.path} for {ours}; they cannot be compared"
+            )
+
+
+def _arrange_without_copies(run: io.Run) -> tuple[np.ndarray, stats.Timeline, list[stats.Notice]]:
+    """As `stats.arrange`, but a field that was measured under several names or formats counts once."""
+    # In these units, rounding a field to single precision moves nothing by as much as 1.
+    marks = np.column_stack([run.plaquette * 3e5, run.energy[:, [0, -1]] * 1e5, run.charge[:, [0, -1]] * 2e3])
+    pairs = scipy.spatial.KDTree(marks).query_pairs(1, np.inf, output_type="ndarray")
+    kept = np.setdiff1d(np.arange(len(run)), pairs[:, 1])
+    rows, timeline, notices = stats.arrange(run.charge[kept, -1], run.chain[kept], run.number[kept])
+    if len(pairs):
+        original, copy = (run.source[row] for row in min(pairs.tolist()))
+        message = (
+            f"{len(run) - len(kept)} file(s) repeat a field and were left out; {copy} repeats {original}."
+        )
+        notices.append(stats.Notice("duplicates", message))
+    return kept[rows], timeline, notices
+
+
+def _same(one: Any, other: Any) -> bool:
+    """Of two lattices, or of two numbers up to a header's rounding."""
+    return tuple(one) == tuple(other) if isinstance(one, Sequence) else not io.betas_differ(one, other)
+
+
+def _reconcile[T](path: Path, flag: str, recorded: T | None, given: T | None) -> T | None:
+    if recorded is not None and given is not None and not _same(recorded, given):
+        shown = lattice_text(recorded) if isinstance(recorded, tuple) else recorded
+        raise InputError(f"{path} records {flag} {shown}, which --{flag} contradicts; leave the flag out")
+    return given if recorded is None else recorded

@@ -1,0 +1,1 @@
+"""Describes, verifies and converts what is stored."""

@@ -1,0 +1,1 @@
+"""Trains, samples and judges the GANs."""

@@ -1,0 +1,1 @@
+"""What every long job needs: devices, processes, saves, resuming and progress."""

@@ -1,0 +1,1 @@
+"""The whole job, as stages that call the other workflows."""
