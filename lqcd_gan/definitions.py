@@ -9,7 +9,6 @@ GRADIENT_FLOWS = ("wilson", "symanzik", "zeuthen")
 FLOWS = (*GRADIENT_FLOWS, "cooling", "stout", "ape")
 CHARGES = ("clover", "rectangle", "5li")
 ENERGIES = ("clover", "plaquette")
-SAVABLE = ("densities", "loops", "links", "polyakov")
 LINK_DTYPES = {"single": "complex64", "double": "complex128"}
 
 _FLOW_TITLES = {"cooling": "cooling", "stout": "stout smearing", "ape": "APE smearing"}

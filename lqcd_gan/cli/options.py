@@ -125,7 +125,7 @@ def seed(flags: FlagValues) -> None:
     integer(flags, "seed", 0, "Seed of all random numbers.", minimum=0)
 
 
-def precision(flags: FlagValues, default: str | None = "single", text: str = "Of the arithmetic") -> None:
+def precision(flags: FlagValues, default: str | None, text: str = "Of the arithmetic") -> None:
     """Defines --precision."""
     choice(flags, "precision", default, ("single", "double"), f"{text}: single or double.")
 

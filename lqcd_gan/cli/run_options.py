@@ -2,7 +2,8 @@
 
 import dataclasses
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from absl.flags import FlagValues
@@ -10,22 +11,23 @@ from absl.flags import FlagValues
 from lqcd_gan import definitions
 from lqcd_gan.cli import options
 from lqcd_gan.cli.command import Output
-from lqcd_gan.errors import InputError
+from lqcd_gan.observables import OBSERVABLES
+from lqcd_gan.settings import GENERATION_FLAGS, MEASUREMENT_FLAGS, Settings
+from lqcd_gan.workflows.simulation.samplers import SAMPLERS
 
 if TYPE_CHECKING:
     from lqcd_gan.io import Run
-    from lqcd_gan.workflows.simulation.ensemble import EnsembleConfig
-    from lqcd_gan.workflows.simulation.measurement import MeasurementConfig
+    from lqcd_gan.workflows.simulation.ensemble import Job
 
 
 def define_measurement_flags(flags: FlagValues) -> None:
-    """Defines the flags of `MeasurementConfig`, and --threads, --backend and --split."""
+    """Defines the flags that say how fields are measured, and --threads, --backend and --split."""
     for name, choices, text in (
         ("flow", definitions.FLOWS, "How fields are smoothed"),
         ("charge", definitions.CHARGES, "The definition of Q"),
         ("energy", definitions.ENERGIES, "The definition of E"),
     ):
-        options.choice(flags, name, choices[0], choices, f"{text}: {', '.join(choices)}.")
+        options.choice(flags, name, getattr(Settings, MEASUREMENT_FLAGS[name]), choices, f"{text}: {', '.join(choices)}.")
     options.number(
         flags,
         "flow_time",
@@ -40,34 +42,37 @@ def define_measurement_flags(flags: FlagValues) -> None:
         "Fixed step in flow time: rho for stout, alpha/6 for ape. Default: adaptive; 0.1 for those two.",
     )
     options.integer(
-        flags, "flow_intervals", 20, "Record E and Q after about this many intervals of the flow."
+        flags, "flow_intervals", Settings.flow_intervals, "Record E and Q after about this many intervals of the flow."
     )
-    expected = f"none, or a comma-separated choice of {', '.join(definitions.SAVABLE)}"
+    expected = f"none, or a comma-separated choice of {', '.join(OBSERVABLES)}"
     text = f"What to keep beside E(t) and Q(t): {expected}. The Polyakov loop is always kept."
-    options.define(flags, "save", "densities", text, _parse_save, expected)
+    options.define(flags, "save", ",".join(Settings.save), text, _parse_save, expected)
     options.spacing_fm(flags)
-    options.precision(flags)
+    options.precision(flags, Settings.precision)
     options.kernels(flags)
     options.integer(flags, "split", 1, "Devices over which each lattice is split, along time.")
 
 
 def define_ensemble_flags(flags: FlagValues, lattice: str, beta: float, configs: int) -> None:
-    """Defines the flags of `EnsembleConfig`, with these defaults."""
+    """Defines all flags of a generated run, with these defaults."""
     by_beta = "Default: chosen for beta."
     options.lattice(flags, lattice, "All even.")
     options.beta(flags, beta)
-    options.integer(flags, "colors", 3, "The N of SU(N), from 2 to 8.", minimum=2)
+    options.integer(flags, "colors", Settings.colors, "The N of SU(N), from 2 to 8.", minimum=2)
     options.integer(flags, "configs", configs, "Measurements in all. Raise it to extend a run.")
     options.seed(flags)
+    options.string(flags, "start", Settings.start, "Where the chains begin: hot, cold, or a gauge file.")
+    algorithms = "; ".join(f"{name}: {text}" for name, text in SAMPLERS.items())
+    options.choice(flags, "algorithm", Settings.algorithm, list(SAMPLERS), f"The updates. {algorithms}.")
     options.integer(
         flags,
         "chains",
         None,
-        "Independent Markov chains, which share the measurements. Default: enough to fill the devices.",
+        "Independent Markov chains, which share the measurements. A run may get more. Default: enough to fill the devices.",
     )
     options.integer(flags, "sweeps", None, f"Sweeps between measurements. {by_beta}")
     options.integer(flags, "overrelax", None, f"Overrelaxation sweeps in each sweep. {by_beta}", minimum=0)
-    options.integer(flags, "hits", 1, "Heatbath updates of each link in each sweep.")
+    options.integer(flags, "hits", Settings.hits, "Heatbath updates of each link in each sweep.")
     options.integer(
         flags,
         "thermalization",
@@ -80,24 +85,24 @@ def define_ensemble_flags(flags: FlagValues, lattice: str, beta: float, configs:
     define_measurement_flags(flags)
 
 
-def measurement_config(flags: FlagValues) -> "MeasurementConfig":
-    """The configuration that the flags of `define_measurement_flags` describe."""
-    from lqcd_gan.workflows.simulation.measurement import MeasurementConfig
-
-    return _from_flags(MeasurementConfig, flags)
+def given(flags: FlagValues, fields: Mapping[str, str] = MEASUREMENT_FLAGS) -> dict[str, Any]:
+    """The fields of `Settings` whose flags were typed. A run that goes on keeps its own for the others."""
+    return {field: flags[flag].value for flag, field in fields.items() if flags[flag].present}
 
 
-def ensemble_config(flags: FlagValues) -> "EnsembleConfig":
-    """The configuration that the flags of `define_ensemble_flags` describe."""
-    from lqcd_gan.workflows.simulation.ensemble import EnsembleConfig
+def job(flags: FlagValues, out: Path) -> "Job":
+    """What the flags of `define_ensemble_flags` ask of the run in `out`."""
+    from lqcd_gan.workflows.simulation.ensemble import job_for
 
-    if flags.colors != 3 and not flags["beta"].present:
-        raise InputError(f"the default --beta is for SU(3); give one for --colors={flags.colors}")
-    return _from_flags(EnsembleConfig, flags, measurement=measurement_config(flags))
+    lattice, beta, seed = (flags[name].default for name in ("lattice", "beta", "seed"))
+    usual = Settings(command="generate", lattice=lattice, beta=beta, seed=seed)
+    return job_for(out, given(flags, GENERATION_FLAGS), usual, flags.configs, flags.split)
 
 
 def summary(run: "Run", failures: Sequence[str] = ()) -> Output:
     """What a run holds, and how to go on."""
+    from lqcd_gan.workflows.analysis.ensemble_checks import thermalization_notices
+
     count = f"{len(run)} measurement{'s' * (len(run) != 1)}"
     lines = [f"{run.path} holds {count} at flow time {run.flow_times[-1]:g}."]
     if len(run):
@@ -106,9 +111,7 @@ def summary(run: "Run", failures: Sequence[str] = ()) -> Output:
         "out": run.path,
         "n": len(run),
         "flags": run.flags,
-        "warnings": [
-            f"Chain {record.chain}: {record.problem}" for record in run.thermalization if record.problem
-        ],
+        "warnings": thermalization_notices(run),
         "failures": list(failures),
     }
     return Output("\n".join(lines), data, failures)
@@ -116,11 +119,6 @@ def summary(run: "Run", failures: Sequence[str] = ()) -> Output:
 
 def _parse_save(word: str) -> tuple[str, ...]:
     names = {name.strip() for name in word.lower().split(",")} - {""}
-    if names != {"none"} and not names <= set(definitions.SAVABLE):
+    if names != {"none"} and not names <= set(OBSERVABLES):
         raise ValueError
-    return tuple(name for name in definitions.SAVABLE if name in names)
-
-
-def _from_flags(config_type: Any, flags: FlagValues, **given: Any) -> Any:
-    names = [field.name for field in dataclasses.fields(config_type) if field.name not in given]
-    return config_type(**{name: flags[name].value for name in names}, **given)
+    return tuple(name for name in OBSERVABLES if name in names)

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
+import msgspec
 from lqcd_gan.gan.architecture import Architecture, Layer
 
 
@@ -46,10 +47,7 @@ class Recipe:
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Self:
         """Rebuilds a recipe from `dataclasses.asdict` of it, after a trip through JSON."""
-        sizes = dict(fields["architecture"])
-        sizes |= {name: tuple(sizes[name]) for name in ("shape", "dense")}
-        sizes |= {name: tuple(Layer(*layer) for layer in sizes[name]) for name in ("up", "down")}
-        return cls(**{**fields, "architecture": Architecture(**sizes)})
+        return msgspec.convert(fields, cls)
 
 
 def paper_architecture(shape: tuple[int, ...], channels: int = 64, dropout: float = 0.3) -> Architecture:

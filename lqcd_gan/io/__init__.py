@@ -12,7 +12,7 @@ from lqcd_gan.io.gauge_files.writing import GAUGE_FORMATS, write_gauge
 from lqcd_gan.io.models import Model, ModelInfo, is_model, read_model
 from lqcd_gan.io.provenance import GeneratorCheck, Provenance, TrainingSet
 from lqcd_gan.io.runs.missing_data import MissingData, find_missing
-from lqcd_gan.io.runs.run_folder import Run, RunSettings, Thermalization, is_run, read_run
+from lqcd_gan.io.runs.run_folder import Run, Thermalization, is_run, read_run
 from lqcd_gan.io.samples import Samples, read_densities, read_provenance, read_samples
 from lqcd_gan.io.tables.reading import ChargeTable, read_table
 from lqcd_gan.io.vtk import write_vtk
@@ -28,7 +28,6 @@ __all__ = [
     "ModelInfo",
     "Provenance",
     "Run",
-    "RunSettings",
     "Samples",
     "Thermalization",
     "TrainingSet",

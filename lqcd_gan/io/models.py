@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import h5py
+import msgspec
 import numpy as np
 
 from lqcd_gan.errors import InputError
-from lqcd_gan.io.provenance import GeneratorCheck, TrainingSet, record_from_json
+from lqcd_gan.io.provenance import GeneratorCheck, TrainingSet
 from lqcd_gan.io.storage import read_hdf5, write_hdf5
 
 FORMAT = "lqcd-gan-model"
-VERSION = 1
+VERSION = 2
 CHECKPOINT_NAME = "checkpoint.h5"
 MODEL_NAME = "model.h5"
 TRAINING_CHARGES, TRAINING_ROWS, SNAPSHOTS = "training/charge", "training/rows", "snapshots/"
@@ -94,15 +95,12 @@ def read_model(path: str | os.PathLike[str]) -> Model:
     elif path.is_file() and not h5py.is_hdf5(path):
         raise InputError(f"{path} is not a model, or is damaged; give the --out folder of `lqcd-gan train`")
     with read_hdf5(path, FORMAT, VERSION) as file:
-        fields = json.loads(file.attrs["info"])
-        fields["training"] = record_from_json(TrainingSet, fields["training"])
-        if fields["generator"] is not None:
-            fields["generator"] = record_from_json(GeneratorCheck, fields["generator"])
+        info = msgspec.convert(json.loads(file.attrs["info"]), ModelInfo)
         group = file["arrays"]
         names: list[str] = []
         group.visit(names.append)
         arrays = {name: group[name][()] for name in names if isinstance(group[name], h5py.Dataset)}
-        return Model(record_from_json(ModelInfo, fields), file["losses"][()], arrays)
+        return Model(info, file["losses"][()], arrays)
 
 
 def read_finished_model(path: str | os.PathLike[str]) -> Model:

@@ -18,12 +18,9 @@ class TrainingSet:
     Attributes:
         size: Number of charges.
         digest: SHA-256 of the charges and their places in Monte Carlo time, in hexadecimal.
-        mean: <Q>.
         q2: <Q^2>.
         q2_error: Standard error of `q2`, autocorrelation included.
-        q4: <Q^4>.
-        tau_int: Integrated autocorrelation time of Q, in measurements.
-        tau_int_q2: The same for Q^2.
+        tau_int_q2: Integrated autocorrelation time of Q^2, in measurements.
         lattice: Extents, time first, or None if unknown.
         beta: Inverse coupling, or None if unknown.
         spacing_fm: Lattice spacing in fm if one was given; None leaves it to be derived from `beta`.
@@ -39,11 +36,8 @@ class TrainingSet:
 
     size: int
     digest: str
-    mean: float
     q2: float
     q2_error: float
-    q4: float
-    tau_int: float
     tau_int_q2: float
     lattice: tuple[int, ...] | None = None
     beta: float | None = None
@@ -122,18 +116,3 @@ class Provenance:
     def bias(self) -> float:
         """The generator's <Q^2> less the training set's."""
         return self.generator.q2 - self.training.q2
-
-    @classmethod
-    def from_json(cls, fields: Mapping[str, Any]) -> Self:
-        """Rebuilds the record from `dataclasses.asdict` of it, after a trip through JSON."""
-        parts = {
-            "training": record_from_json(TrainingSet, fields["training"]),
-            "generator": record_from_json(GeneratorCheck, fields["generator"]),
-        }
-        return record_from_json(cls, {**fields, **parts})
-
-
-def record_from_json(record_type: type, fields: Mapping[str, Any]) -> Any:
-    """Builds a dataclass from JSON. Fields added by later releases are passed over."""
-    known = {field.name for field in dataclasses.fields(record_type)} & set(fields)
-    return record_type(**{k: tuple(fields[k]) if isinstance(fields[k], list) else fields[k] for k in known})

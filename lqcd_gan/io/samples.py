@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import h5py
+import msgspec
 import numpy as np
 
 from lqcd_gan.errors import InputError
@@ -17,7 +18,7 @@ from lqcd_gan.io.storage import atomic_write, read_hdf5
 from lqcd_gan.io.tables.reading import read_table
 
 FORMAT = "lqcd-gan-samples"  # one word, so that it outlives a spreadsheet's splitting of the comment line
-VERSION = 1
+VERSION = 2
 _ATTRIBUTE = "lqcd_gan_provenance"
 _CHUNK = 2**16
 
@@ -102,7 +103,7 @@ def _parse(path: str | os.PathLike[str], text: str | bytes) -> Provenance:
         fields = json.loads(text)
         newer = fields["format_version"] > VERSION
         if not newer:
-            provenance = Provenance.from_json(fields)
+            provenance = msgspec.convert(fields, Provenance)
             generator = provenance.generator
             errors = (provenance.training.q2_error, generator.q2_error, generator.row_scatter)
             if math.isfinite(provenance.bias + sum(errors)) and min(errors) >= 0:

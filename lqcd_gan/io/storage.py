@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import h5py
+import msgspec
 
 from lqcd_gan import __version__
 from lqcd_gan.errors import InputError
@@ -71,9 +72,14 @@ def writer_lock(folder: Path, marker: str) -> Iterator[None]:
     with locks.hold(folder, always_lease=True):
         partial_files.remove_all(folder)
         if not (folder / marker).exists():
-            (folder / _UNFINISHED_NAME).touch()
+            mark_unfinished(folder)
         yield
         (folder / _UNFINISHED_NAME).unlink(missing_ok=True)
+
+
+def mark_unfinished(folder: Path) -> None:
+    """Says, until the block under `writer_lock` has run to its end, that parts may not have been begun."""
+    (folder / _UNFINISHED_NAME).touch()
 
 
 def is_unfinished(folder: Path) -> bool:
@@ -118,7 +124,7 @@ def read_hdf5(path: str | os.PathLike[str], kind: str, version: int) -> Iterator
             if file.attrs["format_version"] > version:
                 raise InputError(f"{path} was written by a newer lqcd-gan; upgrade to read it")
             yield file
-    except (OSError, KeyError, RuntimeError) as error:
+    except (OSError, KeyError, RuntimeError, msgspec.ValidationError) as error:
         raise InputError(f"{path} is damaged ({error}); restore it from a copy") from error
 
 

@@ -1,7 +1,7 @@
-"""Generates SU(N) gauge fields from a hot start and measures E and Q along a flow.
+"""Generates SU(N) gauge fields and measures E and Q along a flow.
 
-A sweep is one heatbath sweep followed by --overrelax overrelaxation sweeps. The same command on the same
---out resumes the run. Ctrl-C, SIGTERM, SIGUSR1 and SIGUSR2 save it and stop.
+A sweep is one heatbath sweep followed by --overrelax overrelaxation sweeps. Ctrl-C, SIGTERM, SIGUSR1 and
+SIGUSR2 save the run and stop. A run in --out goes on, and keeps its value of each flag that is left out.
 """
 
 from absl.flags import FlagValues
@@ -21,6 +21,6 @@ def define_flags(flags: FlagValues) -> None:
 def run(flags: FlagValues) -> Output:
     from lqcd_gan.workflows.simulation.ensemble import generate
 
-    config = run_options.ensemble_config(flags)
+    job = run_options.job(flags, flags.out)
     with cluster_options.joined(flags):
-        return run_options.summary(generate(config, flags.out))
+        return run_options.summary(generate(job, flags.out))

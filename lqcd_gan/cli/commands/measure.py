@@ -2,6 +2,9 @@
 
 FILE is a NERSC, ILDG, SciDAC, MILC or openQCD file, or a folder of them. A bad file is reported and the
 others are measured. The same --out resumes the run, and takes further files.
+
+FILE may also be a run that was made with --save=links. Its fields keep their chains and sweeps, and flags
+that are left out keep its values.
 """
 
 from pathlib import Path
@@ -34,11 +37,10 @@ def define_flags(flags: FlagValues) -> None:
 def run(flags: FlagValues, *files: str) -> Output:
     from lqcd_gan.workflows.simulation.file_measurement import measure
 
-    config = run_options.measurement_config(flags)
     paths = [Path(file) for file in files]
     with cluster_options.joined(flags):
         result, failures = measure(
-            paths, config, flags.out, flags.lattice, flags.beta, flags.number_field, flags.split
+            paths, run_options.given(flags), flags.out, flags.number_field, flags.split
         )
     if result is None:
         return Output("Nothing was measured.", {"n": 0, "failures": failures}, failures)

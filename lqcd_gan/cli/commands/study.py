@@ -28,13 +28,13 @@ def define_flags(flags: FlagValues) -> None:
 
 
 def run(flags: FlagValues) -> Output:
+    from lqcd_gan.io.runs.run_folder import STUDY_SUBFOLDER
     from lqcd_gan.report import tables
     from lqcd_gan.workflows.study.whole_job import StudyConfig, study
 
-    training = TrainConfig(flags.seed, flags.steps, flags.recipe)
-    config = StudyConfig(
-        run_options.ensemble_config(flags), training, flags.training_configs, flags.count, flags.whole_paper
-    )
+    job = run_options.job(flags, flags.out / STUDY_SUBFOLDER)
+    training = TrainConfig(job.settings.seed or 0, flags.steps, flags.recipe)
+    config = StudyConfig(job, training, flags.training_configs, flags.count, flags.whole_paper)
     with cluster_options.joined(flags):
         result = study(config, flags.out)
     if result is None:

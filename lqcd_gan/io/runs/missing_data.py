@@ -35,7 +35,7 @@ def find_missing(run: Run) -> list[MissingData]:
         if (shown := _rows_shown(stream, run)) > rows and shown > _count_rows(stream)
     ]
     if run.command == "generate":
-        planned = run.flags.get("chains", 0)
+        planned = run.chains
         absent = np.setdiff1d(np.arange(planned), run.chain).tolist()
         listed = ", ".join(map(str, absent[:_MOST_NAMED])) + ", ..." * (len(absent) > _MOST_NAMED)
         which = f" of chain {listed} ({len(absent)} of its {planned} chains)"
@@ -69,7 +69,7 @@ def _rows_shown(stream: Path, run: Run) -> int:
     if record and (stream / CHECKPOINT_FILE).exists():
         with storage.read_hdf5(stream / CHECKPOINT_FILE, run_folder.FORMAT, run_folder.VERSION) as file:
             sweeps = int(file["hot_sweep"][0]) - (len(record.hot) - 1)
-        rows = max(rows, -(-sweeps // run.flags["sweeps"]))
+        rows = max(rows, -(-sweeps // run.sweeps))
     return rows
 
 

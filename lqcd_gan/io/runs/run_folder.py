@@ -9,70 +9,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lqcd_gan.definitions import Definition
+import msgspec
+from lqcd_gan.settings import GENERATION_FLAGS, Settings
 from lqcd_gan.errors import InputError
 from lqcd_gan.io import storage
 
 FORMAT = "lqcd-gan run"
-VERSION = 1
+VERSION = 2
 SETTINGS_FILE = "run.h5"
 THERMALIZATION_FILE = "thermalization.h5"
+START_FILE = "start.ildg"
 STUDY_SUBFOLDER = "run"
 COLUMNS = ("chain", "number", "plaquette", "energy", "charge")
 
-Rows = slice | np.ndarray | list[int]
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class RunSettings:
-    """What a run is. Fixed when its folder is made.
-
-    Attributes:
-        command: "generate" or "measure".
-        lattice: Extents (t, x, y, z).
-        colors: N of SU(N).
-        beta: Coupling of the Wilson action, if known.
-        stated_beta: The coupling that measured files state, which may be that of another action.
-        spacing_fm: The lattice spacing, only if the user gave it.
-        precision: "single" or "double".
-        seed: None for measured files.
-        flow: How the fields were smoothed; one of `definitions.FLOWS`.
-        charge_definition: The discretisation of F in Q.
-        energy_definition: The discretisation of F in E.
-        flow_times: float64[k], in lattice units.
-        saved: Which of "densities", "loops", "links" and "polyakov" are kept.
-        polyakov_axis: Round which the Polyakov loop goes; 0 to 3 for t, x, y, z.
-        loop_separations: Spatial 3-vectors of the Wilson loops, if they are kept.
-        loop_max_time: The longest time extent of the Wilson loops, if they are kept.
-        smearing_levels: Stout smearing steps of the Wilson loops, if they are kept.
-        flags: The flags that define the run, by name, with defaults filled in.
-        versions: Of the packages that began the run.
-    """
-
-    command: str
-    lattice: tuple[int, ...]
-    colors: int = 3
-    beta: float | None
-    stated_beta: float | None = None
-    spacing_fm: float | None = None
-    precision: str = "single"
-    seed: int | None = None
-    flow: str = "wilson"
-    charge_definition: str = "clover"
-    energy_definition: str = "clover"
-    flow_times: np.ndarray
-    saved: tuple[str, ...] = ()
-    polyakov_axis: int = 0
-    loop_separations: tuple[tuple[int, ...], ...] = ()
-    loop_max_time: int = 0
-    smearing_levels: tuple[int, ...] = ()
-    flags: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    versions: Mapping[str, str] = dataclasses.field(default_factory=storage.package_versions)
-
-    @property
-    def definition(self) -> Definition:
-        """What the run's charges are."""
-        return Definition(self.colors, self.flow, self.charge_definition)
+type Rows = slice | np.ndarray | list[int]
 
 
 class Thermalization(NamedTuple):
@@ -80,8 +30,8 @@ class Thermalization(NamedTuple):
 
     Attributes:
         chain: The chain's number.
-        hot: float64[sweeps + 1], the chain's plaquette from its hot start (entry 0) on.
-        cold: The same for a shorter companion chain from a cold start.
+        hot: float64[sweeps + 1], the chain's plaquette from its start (entry 0) on, which is hot by default.
+        cold: The same for its companion, which starts cold unless the chain itself does.
         problem: Why the chain may not be in equilibrium; empty if it passed the check.
     """
 
@@ -91,8 +41,8 @@ class Thermalization(NamedTuple):
     problem: str
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Run(RunSettings):
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
+class Run(Settings):
     """A run's settings and its n measurements, ordered by chain and then by number.
 
     Attributes:
@@ -116,6 +66,7 @@ class Run(RunSettings):
     thermalization: tuple[Thermalization, ...]
     _streams: tuple[Path, ...]
     _places: np.ndarray  # int64[n, 2]: index into _streams, and row there
+    _in_memory: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.chain)
@@ -130,17 +81,22 @@ class Run(RunSettings):
         counts = np.bincount(self._places[:, 0], minlength=len(self._streams))
         return dict(zip(self._streams, counts.tolist(), strict=True))
 
-    def densities(self, rows: Rows = slice(None)) -> np.ndarray:
-        """Reads q[row, t, x, y, z] at the last flow time, for the chosen measurements only."""
-        return self._read_fields("densities", rows)
+    def values(self, name: str, rows: type Rows = slice(None)) -> np.ndarray:
+        """Reads one of the `saved` observables, but for links, of the chosen measurements only."""
+        self._require(name)
+        return self._in_memory[name][rows] if name in self._in_memory else self._read_fields(name, rows)
 
-    def loops(self, rows: Rows = slice(None)) -> np.ndarray:
-        """Reads the Wilson loops W[row, level, level, separation, T - 1] of the chosen measurements."""
-        return self._read_fields("loops", rows)
+    def densities(self, rows: type Rows = slice(None)) -> np.ndarray:
+        """q[row, t, x, y, z] at the last flow time."""
+        return self.values("densities", rows)
 
-    def polyakov(self, rows: Rows = slice(None)) -> np.ndarray:
-        """Reads the complex Polyakov loops of the chosen measurements, before the flow."""
-        return self._read_fields("polyakov", rows)
+    def loops(self, rows: type Rows = slice(None)) -> np.ndarray:
+        """The Wilson loops W[row, level, level, separation, T - 1]."""
+        return self.values("loops", rows)
+
+    def polyakov(self, rows: type Rows = slice(None)) -> np.ndarray:
+        """The complex Polyakov loops, before the flow."""
+        return self.values("polyakov", rows)
 
     def links_file(self, row: int) -> Path:
         """The ILDG file with the unflowed links of one measurement, for `read_gauge`."""
@@ -150,13 +106,12 @@ class Run(RunSettings):
 
     def _require(self, name: str) -> None:
         if name not in self.saved:
-            save = ",".join([*self.saved, name])
+            save = ",".join([*self.save, name])
             raise InputError(
                 f"{self.path} holds no {name}; rerun {self.command} with --save={save} and a new --out"
             )
 
     def _read_fields(self, name: str, rows: Rows) -> np.ndarray:
-        self._require(name)
         streams, stored_rows = self._places[rows].T
         result = np.empty(0)
         for stream in np.unique(streams):
@@ -220,15 +175,19 @@ def read_run(path: str | os.PathLike[str]) -> Run:
     )
 
 
-def read_settings(folder: Path) -> RunSettings:
+def read_settings(folder: Path) -> Settings:
     """Reads the settings alone."""
     with storage.read_hdf5(folder / SETTINGS_FILE, FORMAT, VERSION) as file:
         values = json.loads(file["settings"][:].tobytes())
-    values["flow_times"] = np.array(values["flow_times"])
-    values["loop_separations"] = tuple(map(tuple, values["loop_separations"]))
-    for name in ("lattice", "saved", "smearing_levels"):
-        values[name] = tuple(values[name])
-    return RunSettings(**values)
+        if file.attrs["format_version"] == 1:
+            values = _from_version_1(values)
+        return msgspec.convert(values, Settings, dec_hook=lambda _, numbers: np.array(numbers, float))
+
+
+def _from_version_1(values: dict[str, Any]) -> dict[str, Any]:
+    """That version kept the flags apart. Its generated runs did not wait for the charge."""
+    flags = {GENERATION_FLAGS[name]: value for name, value in values.pop("flags").items()}
+    return ({"settling_limit": 0} if values["command"] == "generate" else {}) | flags | values
 
 
 def read_thermalization(stream: Path) -> Thermalization | None:
@@ -241,7 +200,7 @@ def read_thermalization(stream: Path) -> Thermalization | None:
         )
 
 
-def empty_block(settings: RunSettings) -> dict[str, np.ndarray]:
+def empty_block(settings: Settings) -> dict[str, np.ndarray]:
     """The columns of a run's measurement files, with their types and no rows."""
     history = np.empty((0, len(settings.flow_times)))
     label = np.empty(0, np.int64)

@@ -1,5 +1,6 @@
 """Writing run folders. No file is changed in place, so a kill at any moment leaves a valid run."""
 
+import dataclasses
 import math
 import os
 from collections.abc import Mapping
@@ -11,7 +12,8 @@ import numpy as np
 from lqcd_gan.io import storage
 from lqcd_gan.io.json_text import to_json
 from lqcd_gan.io.runs import run_folder
-from lqcd_gan.io.runs.run_folder import FORMAT, VERSION, RunSettings, Thermalization
+from lqcd_gan.io.runs.run_folder import FORMAT, VERSION, Thermalization
+from lqcd_gan.settings import Settings
 
 # The last measurement file is rewritten at each save until it is full: few files, and small saves.
 BLOCK_ROWS = 4096
@@ -28,7 +30,7 @@ class Measurement(NamedTuple):
         plaquette: Before the flow.
         energy: float[k], E at the run's flow times.
         charge: float[k], Q at the run's flow times.
-        fields: The "densities", "loops" and "polyakov" that the run keeps.
+        fields: The observables that the run keeps, but for links.
         source: The measured file, if any.
         fingerprint: Recognises that file's content after it has been moved.
     """
@@ -49,7 +51,7 @@ class StreamWriter:
     Rows are lost unless `flush` follows. After a failed write, make a new writer.
     """
 
-    def __init__(self, stream: Path, settings: RunSettings):
+    def __init__(self, stream: Path, settings: Settings):
         self.stream = stream
         self._empty = run_folder.empty_block(settings)
         self._pending: list[Measurement] = []
@@ -87,18 +89,16 @@ class StreamWriter:
         self._tail, self._pending, self._pending_bytes = tail, [], 0
 
     def _write_fields(self, fields: dict[str, np.ndarray]) -> None:
-        """Begins a new file. Polyakov loops alone are too small for that, and join those of the last save."""
+        """Begins a new file. Single numbers alone are too small for that, and join those of the last save."""
         start = self._stored_rows
-        if list(fields) == ["polyakov"]:
+        if all(values.ndim == 1 for values in fields.values()):
             starts = map(run_folder.first_row, run_folder.block_paths(self.stream, "fields"))
             last = max((row for row in starts if self._tail_start <= row <= start), default=start)
-            if last < start:
-                earlier = run_folder.read_block(run_folder.block_path(self.stream, "fields", last))[
-                    "polyakov"
-                ]
-                if last + len(earlier) >= start:  # more after a kill; fewer where a file has been lost
-                    fields = {"polyakov": np.concatenate([earlier[: start - last], fields["polyakov"]])}
-                    start = last
+            earlier = run_folder.read_block(run_folder.block_path(self.stream, "fields", last)) if last < start else {}
+            # There are more after a kill, and fewer where a file has been lost.
+            if earlier and all(last + len(values) >= start for values in earlier.values()):
+                fields = {name: np.concatenate([earlier[name][: start - last], fields[name]]) for name in fields}
+                start = last
         write_block(run_folder.block_path(self.stream, "fields", start), fields)
 
     @property
@@ -109,12 +109,10 @@ class StreamWriter:
         self._tail_start, self._tail = self._stored_rows, block
 
 
-def write_settings(folder: str | os.PathLike[str], settings: RunSettings) -> None:
-    """Begins a run folder."""
-    values = dict(vars(settings))
-    if settings.polyakov_axis == 0:
-        del values["polyakov_axis"]  # so that version 0.2, which knows no other axis, reads the run
-    text = np.frombuffer(to_json(values).encode(), "S1")
+def write_settings(folder: str | os.PathLike[str], settings: Settings) -> None:
+    """Begins a run folder, or replaces its settings."""
+    settings = dataclasses.replace(settings, versions=settings.versions or storage.package_versions())
+    text = np.frombuffer(to_json(settings).encode(), "S1")
     write_block(Path(folder) / run_folder.SETTINGS_FILE, {"settings": text})
 
 

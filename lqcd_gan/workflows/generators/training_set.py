@@ -63,9 +63,9 @@ def describe_training_set(charges: Charges) -> io.TrainingSet:
             f"{path} holds {len(charge)} charges, and training needs at least {gan.MIN_CHARGES}; measure more"
         )
     results = stats.charge_results(charge, judged(charges).timeline)
-    q2, tau_int, tau_int_q2 = (results.estimates[name] for name in ("q2", "tau_int", "tau_int_q2"))
+    q2, tau_int_q2 = results.estimates["q2"], results.estimates["tau_int_q2"]
     warnings = [notice.message for notice in results.notices]
-    if q2 is None or tau_int is None or tau_int_q2 is None or not math.isfinite(q2.error):
+    if q2 is None or tau_int_q2 is None or not math.isfinite(q2.error):
         reason = warnings[0] if warnings else "Q² never changes; check the data."
         raise InputError(f"{path} cannot be trained on, as its ⟨Q²⟩ has no error. {reason}")
     if short_flow := short_flow_notice(charges):
@@ -76,11 +76,8 @@ def describe_training_set(charges: Charges) -> io.TrainingSet:
     described = io.TrainingSet(
         size=len(charge),
         digest=hashlib.sha256(identity.tobytes()).hexdigest(),
-        mean=float(charge.mean()),
         q2=q2.value,
         q2_error=q2.error,
-        q4=float(np.mean(charge**4)),
-        tau_int=tau_int.value,
         tau_int_q2=tau_int_q2.value,
         lattice=charges.lattice,
         beta=charges.beta,

@@ -1,12 +1,14 @@
 """Resuming a folder only with the flags that it began with."""
 
+import dataclasses
 import json
 import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lqcd_gan import io
+from lqcd_gan.settings import Settings, flag_text
+from lqcd_gan.io import storage
 from lqcd_gan.definitions import lattice_text
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.runs import run_folder, run_writer
@@ -15,7 +17,7 @@ from lqcd_gan.workflows.runtime import cluster
 logger = logging.getLogger(__name__)
 
 
-def stored_settings(out: Path, command: str) -> io.RunSettings | None:
+def stored_settings(out: Path, command: str) -> Settings | None:
     """The settings of the run in `out`, if there is one for `command` to resume."""
     if not (out / run_folder.SETTINGS_FILE).exists():
         return None
@@ -27,7 +29,7 @@ def stored_settings(out: Path, command: str) -> io.RunSettings | None:
     return stored
 
 
-def begin_or_resume(out: Path, settings: io.RunSettings) -> io.RunSettings:
+def begin_or_resume(out: Path, settings: Settings) -> Settings:
     """Stores the settings of a new run, or checks those of an old one, and returns what is stored.
 
     All processes of a job call it, while the leader holds the writer lock.
@@ -41,20 +43,23 @@ def begin_or_resume(out: Path, settings: io.RunSettings) -> io.RunSettings:
         return run_folder.read_settings(out)
 
 
-def _store_or_check(out: Path, settings: io.RunSettings) -> None:
+def _store_or_check(out: Path, settings: Settings) -> None:
     stored = stored_settings(out, settings.command)
     if stored is None:
         run_writer.write_settings(out, settings)
         return
-    chosen = {"flow": stored.flow, "charge": stored.charge_definition, "energy": stored.energy_definition}
-    require_same_flags(out, {"colors": stored.colors, **chosen, **stored.flags}, settings.flags)
+    grown = dataclasses.replace(stored, chains=max(stored.chains, settings.chains))
+    require_same_flags(out, grown.flags, settings.flags)
+    if grown.chains > stored.chains:
+        storage.mark_unfinished(out)
+        run_writer.write_settings(out, grown)
     if "polyakov" in stored.saved and stored.polyakov_axis != settings.polyakov_axis:
         logger.warning(
             "This run keeps its Polyakov loop round time, which is not the shortest axis; for the thermal "
             "loop, use a new --out."
         )
     if changed := [
-        name for name, version in settings.versions.items() if stored.versions.get(name) != version
+        name for name, version in storage.package_versions().items() if stored.versions.get(name) != version
     ]:
         logger.info(
             "This run began with other versions of %s, which may round differently.", ", ".join(changed)
@@ -76,15 +81,6 @@ def require_same_flags(out: Path, stored: Mapping[str, Any], requested: Mapping[
         before = " ".join(flag_text(name, stored.get(name)) for name in differing)
         now = " ".join(flag_text(name, requested[name]) for name in differing)
         raise InputError(f"{out} was made with {before}, not {now}; use the same flags, or another --out")
-
-
-def flag_text(name: str, value: Any) -> str:
-    """A setting as it is typed on the command line."""
-    if value is None:
-        return f"no --{name}"
-    if isinstance(value, list | tuple):
-        value = lattice_text(value) if name == "lattice" else ",".join(map(str, value)) or "none"
-    return f"--{name}={value}"
 
 
 def _as_stored(value: Any) -> Any:

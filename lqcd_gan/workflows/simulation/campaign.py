@@ -1,5 +1,6 @@
 """Takes all chains of a generated run through thermalisation and measurement, shared among the teams."""
 
+import bisect
 import contextlib
 import functools
 import logging
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lqcd_gan.settings import Settings
 from lqcd_gan import io
 from lqcd_gan.io import storage
 from lqcd_gan.io.runs import chain_state, run_folder, run_writer
@@ -20,9 +22,27 @@ from lqcd_gan.workflows.simulation import resources, settling
 from lqcd_gan.workflows.simulation.chain_batch import ChainBatch
 from lqcd_gan.workflows.simulation.markov_chain import MarkovChain, stream_of
 
-_SafePoint = Callable[[], None]
+type _SafePoint = Callable[[], None]
 
 logger = logging.getLogger(__name__)
+
+
+def _measured(out: Path, settings: Settings, chain: int) -> int:
+    return len(run_writer.StreamWriter(stream_of(out, chain), settings))
+
+
+def measured_so_far(out: Path, settings: Settings) -> list[int]:
+    """How many measurements each chain has."""
+    return [_measured(out, settings, chain) for chain in range(settings.chains)]
+
+
+def quotas(done: Sequence[int], configs: int) -> list[int]:
+    """Shares `configs` measurements among chains that have `done` some, as evenly as those allow."""
+
+    def dealt(count: int) -> list[int]:
+        return [max(have, len(range(chain, count, len(done)))) for chain, have in enumerate(done)]
+
+    return dealt(bisect.bisect_left(range(configs), configs, key=lambda count: sum(dealt(count))))
 
 
 class Campaign:
@@ -34,11 +54,11 @@ class Campaign:
         first_sweeps: The length of thermalisation, for each chain that had finished it at the start.
     """
 
-    def __init__(self, out: Path, settings: io.RunSettings, team: Team, configs: int):
+    def __init__(self, out: Path, settings: Settings, team: Team, configs: int):
         self._out, self._settings, self._team = out, settings, team
-        self._chains = range(settings.flags["chains"])
-        self.quotas = [len(range(number, configs, len(self._chains))) for number in self._chains]
-        self.done = [self._measured(number) for number in self._chains]
+        self._chains = range(settings.chains)
+        self.done = measured_so_far(out, settings)
+        self.quotas = quotas(self.done, configs)
         records = (run_folder.read_thermalization(stream_of(out, number)) for number in self._chains)
         self.first_sweeps = {record.chain: len(record.hot) - 1 for record in records if record}
 
@@ -54,7 +74,7 @@ class Campaign:
 
     def _settle_charge(self) -> settling.Verdict:
         """Thermalises all chains until the charge has settled. A resumed run finds the same verdict again."""
-        verdict = settling.Verdict()
+        verdict = settling.Verdict(min(settling.verdict_sweeps(self._settings), default=0))
         # A chain that is being measured cannot be thermalised further.
         latest = min(self.first_sweeps.values(), default=math.inf)
         ends = [sweeps for sweeps in settling.verdict_sweeps(self._settings) if sweeps <= latest]
@@ -64,7 +84,7 @@ class Campaign:
                 logger.info(
                     "The charge still remembers its start; going on to sweep %d (--settling_limit=%d).",
                     sweeps,
-                    self._settings.flags["settling_limit"],
+                    self._settings.settling_limit,
                 )
             self._in_batches(behind, lambda batch, safe_point, end=sweeps: batch.approach(end, safe_point))
             charges = []
@@ -87,6 +107,7 @@ class Campaign:
             with progress_bar(title, total, measured, "config") as bar:
                 for count in batch.measure(safe_point):
                     measured += count
+                    bar.set_postfix(batch.info, refresh=False)
                     bar.update(count)
 
         self._in_batches(own, work)
@@ -113,11 +134,8 @@ class Campaign:
     def _own(self, numbers: Sequence[int]) -> Sequence[int]:
         return numbers[self._team.number :: self._team.teams]
 
-    def _measured(self, chain: int) -> int:
-        return len(run_writer.StreamWriter(stream_of(self._out, chain), self._settings))
-
     def _is_finished(self, chain: int) -> bool:
-        return self._measured(chain) >= self.quotas[chain]
+        return _measured(self._out, self._settings, chain) >= self.quotas[chain]
 
     def _has_reached(self, sweeps: int, chain: int) -> bool:
         return sweeps in chain_state.read_charges(stream_of(self._out, chain))

@@ -8,16 +8,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import jax
 import numpy as np
 
+from lqcd_gan.settings import Settings
 from lqcd_gan import gauge, io
 from lqcd_gan.definitions import LINK_DTYPES
 from lqcd_gan.io.runs.chain_state import ChainState
 from lqcd_gan.workflows.runtime.progress import progress_bar
 from lqcd_gan.workflows.runtime.teams import Team, to_host
-from lqcd_gan.workflows.simulation import defaults, measurement, settling
+from lqcd_gan.workflows.simulation import defaults, measurement, settling, starts
+from lqcd_gan.workflows.simulation.samplers import sampler_of
+from typing import Any
 from lqcd_gan.workflows.simulation.markov_chain import MarkovChain
 
-# These fix the random numbers and the rounding of every stored run. Do not change them.
-_KEY_USES = ("start", "hot", "cold")
+# This fixes the random numbers of every stored run. Do not change it.
 _SITE_UPDATES_PER_CALL = 2 * 10**7  # a few seconds on a CPU, after which a signal is heeded
 
 logger = logging.getLogger(__name__)
@@ -32,22 +34,28 @@ def _derive_key(seed: int, chain: int, use: int, sweep: int) -> jax.Array:
 
 
 class ChainBatch:
-    """Up to `slots` chains. One that has nothing to do, like an empty slot, makes zero sweeps."""
+    """Up to `slots` chains. One that has nothing to do, like an empty slot, makes zero sweeps.
 
-    def __init__(self, chains: Sequence[MarkovChain], settings: io.RunSettings, team: Team, slots: int):
-        self._chains, self._settings = chains, settings
+    Each has the role "hot", whatever its start, and while it thermalises a companion in the role "cold".
+
+    Attributes:
+        info: What the sampler told of its last step, averaged over the chains.
+    """
+
+    def __init__(self, chains: Sequence[MarkovChain], settings: Settings, team: Team, slots: int):
+        self._chains, self._settings, self.info = chains, settings, dict[str, float]()
         self._charge_sweeps = {
             sweep for end in settling.verdict_sweeps(settings) for sweep in settling.window(end)
         }
         self._slots = [*chains, *[chains[0]] * (slots - len(chains))]
         for chain in chains:
             if not chain.states:
-                starts = ("hot",) if chain.record else ("hot", "cold")
-                chain.states = {start: self._begin(chain, start, team) for start in starts}
+                roles = ("hot",) if chain.record else ("hot", "cold")
+                chain.states = {role: self._begin(chain, role, team) for role in roles}
         self._fields = {
-            start: team.stack([chain.states.get(start, chain.states["hot"]).links for chain in self._slots])
-            for start in ("hot", "cold")
-            if any(start in chain.states for chain in chains)
+            role: team.stack([chain.states.get(role, chain.states["hot"]).links for chain in self._slots])
+            for role in ("hot", "cold")
+            if any(role in chain.states for chain in chains)
         }
         for chain in chains:
             for state in chain.states.values():
@@ -55,9 +63,9 @@ class ChainBatch:
 
     def save(self) -> None:
         """Writes each chain's measurements and checkpoint."""
-        fields = {start: to_host(links) for start, links in self._fields.items()}
+        fields = {role: to_host(links) for role, links in self._fields.items()}
         for slot, chain in enumerate(self._chains):
-            chain.save({start: links[slot] for start, links in fields.items()})
+            chain.save({role: links[slot] for role, links in fields.items()})
 
     def approach(self, sweeps: int, safe_point: Callable[[], None]) -> None:
         """Thermalises up to this sweep, and judges nothing."""
@@ -66,7 +74,7 @@ class ChainBatch:
     def thermalize(self, charge: settling.Verdict, safe_point: Callable[[], None]) -> None:
         """Brings the chains to equilibrium. One whose plaquette fails its check goes on for longer."""
         checks = [
-            factor * self._settings.flags["thermalization"] for factor in defaults.THERMALIZATION_FACTORS
+            factor * self._settings.least_thermalization for factor in defaults.THERMALIZATION_FACTORS
         ]
         checks += [charge.sweeps] * (charge.sweeps > checks[-1])
         for index, sweeps in enumerate(checks):
@@ -76,7 +84,7 @@ class ChainBatch:
                     logger.info(
                         "Chain %d has not shown equilibrium; going on to sweep %d.", chain.number, sweeps
                     )
-            self._advance("cold", dict.fromkeys(unsettled, defaults.cold_sweeps(sweeps)), safe_point)
+            self._advance("cold", dict.fromkeys(unsettled, defaults.companion_sweeps(sweeps, self._settings.start)), safe_point)
             self._advance("hot", dict.fromkeys(unsettled, max(sweeps, charge.sweeps)), safe_point)
             judged, last = (
                 {chain: chain.judge(sweeps, charge) for chain in unsettled},
@@ -95,8 +103,7 @@ class ChainBatch:
 
     def measure(self, safe_point: Callable[[], None]) -> Iterator[int]:
         """Measures until each chain has its quota, yielding the number of new measurements."""
-        flags = self._settings.flags
-        work = math.prod(self._settings.lattice) * (flags["hits"] + flags["overrelax"])
+        work = math.prod(self._settings.lattice) * (self._settings.hits + self._settings.overrelax)
         longest_call = max(1, _SITE_UPDATES_PER_CALL // work)
         while unfinished := [chain for chain in self._chains if chain.measured < chain.quota]:
             counts = {chain: min(chain.sweeps_to_next_stop(), longest_call) for chain in unfinished}
@@ -110,30 +117,28 @@ class ChainBatch:
                 yield len(unfinished)
             safe_point()
 
-    def _begin(self, chain: MarkovChain, start: str, team: Team) -> ChainState:
-        settings = self._settings
-        form = settings.lattice, LINK_DTYPES[settings.precision], settings.colors, team.field_sharding
-        key = _derive_key(settings.seed, chain.number, _KEY_USES.index("start"), 0)
-        links = gauge.hot_start(key, *form) if start == "hot" else gauge.cold_start(*form)
+    def _begin(self, chain: MarkovChain, role: str, team: Team) -> ChainState:
+        key = _derive_key(self._settings.seed, chain.number, starts.key_label("start", self._settings), 0)
+        links = starts.first_links(key, role == "cold", chain.out, self._settings, team)
         return ChainState(to_host(links), 0, [float(gauge.plaquette(links))])
 
     def _advance(
-        self, start: str, targets: Mapping[MarkovChain, int], safe_point: Callable[[], None]
+        self, role: str, targets: Mapping[MarkovChain, int], safe_point: Callable[[], None]
     ) -> None:
-        """Takes chains from this start to their target sweeps, and records their plaquettes and charges."""
+        """Takes chains in this role to their target sweeps, and records their plaquettes and charges."""
         if not targets:
             return
         end, names = max(targets.values()), f"Chain {self._chains[0].number}"
         names += f" and {len(self._chains) - 1} more" * (len(self._chains) > 1)
-        rounds = max(target - chain.states[start].sweep for chain, target in targets.items())
-        with progress_bar(f"{names}, {start} start", end, end - rounds, "sweep") as bar:
+        rounds = max(target - chain.states[role].sweep for chain, target in targets.items())
+        with progress_bar(names + ", companion" * (role == "cold"), end, end - rounds, "sweep") as bar:
             for _ in range(rounds):
-                behind = [chain for chain, target in targets.items() if chain.states[start].sweep < target]
-                self._sweep(start, dict.fromkeys(behind, 1))
-                plaquettes = to_host(jax.vmap(gauge.plaquette)(self._fields[start]))
+                behind = [chain for chain, target in targets.items() if chain.states[role].sweep < target]
+                self._sweep(role, dict.fromkeys(behind, 1))
+                plaquettes = to_host(jax.vmap(gauge.plaquette)(self._fields[role]))
                 for chain in behind:
-                    chain.states[start].plaquettes.append(float(plaquettes[self._chains.index(chain)]))
-                if start == "hot":
+                    chain.states[role].plaquettes.append(float(plaquettes[self._chains.index(chain)]))
+                if role == "hot":
                     self._record_charges(behind)
                 bar.update()
                 safe_point()
@@ -146,15 +151,16 @@ class ChainBatch:
                 state = chain.states["hot"]
                 state.charges[state.sweep] = float(charges[self._chains.index(chain)])
 
-    def _sweep(self, start: str, counts: Mapping[MarkovChain, int]) -> None:
-        flags, use = self._settings.flags, _KEY_USES.index(start)
+    def _sweep(self, role: str, counts: Mapping[MarkovChain, int]) -> None:
+        settings, step_fn = self._settings, sampler_of(self._settings).step
 
-        def update(links: jax.Array, chain: jax.Array, sweep: jax.Array, count: jax.Array) -> jax.Array:
-            key = _derive_key(self._settings.seed, chain, use, sweep)
-            return gauge.heatbath(key, links, flags["beta"], count, flags["overrelax"], flags["hits"])
+        def update(links: jax.Array, chain: jax.Array, sweep: jax.Array, count: jax.Array) -> Any:
+            key = _derive_key(settings.seed, chain, starts.key_label(role, settings), sweep)
+            return step_fn(key, links, count, settings)
 
         labels = np.zeros((3, len(self._slots)), "int32")
         for chain, count in counts.items():
-            labels[:, self._chains.index(chain)] = chain.number, chain.states[start].sweep, count
-            chain.states[start].sweep += count
-        self._fields[start] = jax.vmap(update)(self._fields[start], *labels).block_until_ready()
+            labels[:, self._chains.index(chain)] = chain.number, chain.states[role].sweep, count
+            chain.states[role].sweep += count
+        self._fields[role], info = jax.block_until_ready(jax.vmap(update)(self._fields[role], *labels))
+        self.info = {name: float(to_host(values)[labels[2] > 0].mean()) for name, values in info.items()}

@@ -71,9 +71,9 @@ def chains(configs: int, places: int, most_in_each: int) -> int:
     return min(configs, filling, max(_FEW_CHAINS, configs // _LEAST_TO_SEE_FREEZING))
 
 
-def cold_sweeps(hot_sweeps: int) -> int:
-    """The length of the chain from a cold start, which only has to show the plaquette that it settles at."""
-    return max(hot_sweeps // 4, min(hot_sweeps, 50))
+def companion_sweeps(sweeps: int, start: str) -> int:
+    """The length of a chain's companion, which only has to show the plaquette. From cold, that is soon."""
+    return sweeps if start == "cold" else max(sweeps // 4, min(sweeps, 50))
 
 
 def smearing_levels(usual_time: float) -> tuple[int, ...]:

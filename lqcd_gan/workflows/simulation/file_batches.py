@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from lqcd_gan.settings import Settings
 from lqcd_gan import gauge, io
 from lqcd_gan.definitions import LINK_DTYPES
 from lqcd_gan.errors import InputError
@@ -33,14 +34,14 @@ class PendingFile(NamedTuple):
     labels: Mapping[str, Any]
 
 
-def read_links(path: Path, settings: io.RunSettings) -> np.ndarray:
+def read_links(path: Path, settings: Settings) -> np.ndarray:
     """The verified links of a file, in the run's precision."""
     links = io.read_gauge(path, lattice=settings.lattice, colors=settings.colors)
-    return links.astype(LINK_DTYPES[settings.precision], copy=False)
+    return links.astype(settings.link_dtype, copy=False)
 
 
 def measure_files(
-    files: Sequence[PendingFile], stream: Path, settings: io.RunSettings, team: Team
+    files: Sequence[PendingFile], stream: Path, settings: Settings, team: Team
 ) -> list[str]:
     """Appends the files' measurements to `stream`, and returns a line for each that could not be read."""
     share = range(team.number, len(files), team.teams)
@@ -75,7 +76,7 @@ def measure_files(
 
 
 def _read(
-    paths: Mapping[int, Path], settings: io.RunSettings
+    paths: Mapping[int, Path], settings: Settings
 ) -> tuple[dict[int, np.ndarray], dict[int, str]]:
     """This process's fields; and for the files of all processes, in order, why each is unreadable, or ""."""
     fields, complaints = {}, dict.fromkeys(paths, "")
@@ -90,11 +91,11 @@ def _read(
 
 
 def _measure(
-    fields: dict[int, np.ndarray], indices: Sequence[int], slots: int, settings: io.RunSettings, team: Team
+    fields: dict[int, np.ndarray], indices: Sequence[int], slots: int, settings: Settings, team: Team
 ) -> _Results:
     """Measures these of the fields, and empties `fields`. Only the team's writer gets the results."""
     # A team with nothing to do measures unit links, or it would wait longer than a barrier allows.
-    unit = np.eye(settings.colors, dtype=LINK_DTYPES[settings.precision])
+    unit = np.eye(settings.colors, dtype=settings.link_dtype)
     padding = [np.broadcast_to(unit, (4, *settings.lattice, *unit.shape))] * (slots - len(indices))
     batch = team.stack([fields[index] for index in indices] + padding)
     fields.clear()

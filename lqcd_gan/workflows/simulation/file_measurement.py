@@ -6,13 +6,14 @@ import hashlib
 import itertools
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
+from lqcd_gan.settings import Settings
 from lqcd_gan import gauge, io, stats
 from lqcd_gan.definitions import lattice_text, su3_beta
 from lqcd_gan.errors import InputError
@@ -20,11 +21,11 @@ from lqcd_gan.io import storage
 from lqcd_gan.io.runs import run_folder, run_writer
 from lqcd_gan.stats.scale import coupling
 from lqcd_gan.workflows.runtime import cluster, teams
-from lqcd_gan.workflows.runtime.resuming import begin_or_resume, flag_text, stored_settings
+from lqcd_gan.workflows.runtime.resuming import begin_or_resume, stored_settings
 from lqcd_gan.workflows.simulation import file_batches, measurement, own_scale, resources
 from lqcd_gan.workflows.simulation.file_batches import PendingFile
 from lqcd_gan.workflows.simulation.file_order import label_files
-from lqcd_gan.workflows.simulation.measurement import MeasurementConfig
+from lqcd_gan.workflows.simulation import remeasuring
 
 _STREAM = "files"
 _PLAQUETTES_CHECKED = 3  # their median counts, so that one field from before equilibrium does not
@@ -41,10 +42,8 @@ class _File(NamedTuple):
 
 def measure(
     paths: Sequence[Path],
-    config: MeasurementConfig,
+    given: Mapping[str, Any],
     out: Path,
-    lattice: Sequence[int] | None = None,
-    beta: float | None = None,
     number_field: int | None = None,
     split: int = 1,
 ) -> tuple[io.Run | None, list[str]]:
@@ -53,11 +52,9 @@ def measure(
     In a job of several processes, all of them call it, and they share the files.
 
     Args:
-        paths: Gauge files of one ensemble, or folders of them.
-        config: How each is measured.
+        paths: Gauge files of one ensemble, folders of them, or one run folder that has saved its links.
+        given: Fields of `Settings`. The others come from the run in `out`, or else from the files.
         out: The run folder.
-        lattice: The extents, for files that do not give them.
-        beta: The coupling of the Wilson action, for files that do not give it.
         number_field: See `label_files`.
         split: Over how many devices each field is split, along time.
 
@@ -67,19 +64,25 @@ def measure(
     files: list[_File] = []
     failures: list[str] = []
     with cluster.together():
-        for path in _expand_folders(paths, failures):
+        source = remeasuring.source_run(paths)
+        labels = remeasuring.labels_by_file(source) if source else None
+        for path in labels or _expand_folders(paths, failures):
             try:
-                files.append(_File(path, io.read_gauge_header(path, lattice=lattice), _fingerprint(path)))
+                files.append(_File(path, io.read_gauge_header(path, lattice=given.get("lattice")), _fingerprint(path)))
             except InputError as error:
                 failures.append(str(error))
     identities = [(file.path.name, file.fingerprint) for file in files]
-    cluster.require_same_job((identities, config, lattice, beta, number_field, split))
+    cluster.require_same_job((identities, given, number_field, split))
     if not files:
         return None, failures
 
     with cluster.together():
         stored = stored_settings(out, "measure")
-        settings = _plan([file.header for file in files], config, stored, lattice, beta)
+        if source:
+            asked = remeasuring.settings_for(source, stored, given, out)
+        else:
+            asked = _plan([file.header for file in files], given, stored, out)
+        settings = measurement.completed(asked)
         team = teams.own_team(split, settings.lattice[0])
         resources.require_memory(settings, team, len(files))
     misfits = {file.path: line for file in files if (line := _misfit(file, settings))}
@@ -94,17 +97,19 @@ def measure(
         )
     lock = storage.writer_lock(out, run_folder.SETTINGS_FILE)
     with cluster.held_by_leader(lock), jax.enable_x64(settings.precision == "double"):
-        if stored is None and config.needs_scale:
+        if stored is None and measurement.needs_scale(asked):
             with cluster.together():
                 unreadable: dict[Path, str] = {}
                 usual_time = _usual_time(lambda: _sample(files, settings, team, unreadable), settings)
             if usual_time is None:
                 return None, [*failures, *unreadable.values()]
-            settings = measurement.with_scale(settings, config, usual_time)
+            settings = measurement.completed(asked, usual_time)
         settings = begin_or_resume(out, settings)
-        if pending := _enrol(files, out / _STREAM, number_field, failures):
-            names = ("lattice", "flow_time", "precision")
-            logger.info("Measuring: %s", " ".join(flag_text(name, settings.flags[name]) for name in names))
+        with cluster.together():
+            if source and cluster.is_leader():
+                remeasuring.copy_thermalization(source, out)
+        if pending := _enrol(files, out / _STREAM, labels, number_field, failures):
+            logger.info("Measuring: %s", settings.typed(("lattice", "flow_time", "precision")))
             resources.announce_disk(out, settings, len(pending))
             failures += file_batches.measure_files(pending, out / _STREAM, settings, team)
     return io.read_run(out), failures
@@ -137,31 +142,21 @@ def _fingerprint(path: Path) -> bytes:
 
 
 def _plan(
-    headers: list[io.GaugeHeader],
-    config: MeasurementConfig,
-    stored: io.RunSettings | None,
-    lattice: Sequence[int] | None,
-    beta: float | None,
-) -> io.RunSettings:
+    headers: list[io.GaugeHeader], given: Mapping[str, Any], stored: Settings | None, out: Path
+) -> Settings:
     """The settings of the ensemble: from the flags, else from the run so far, else from most of the files."""
-    if stored:
-        shape, colors, known_beta = stored.lattice, stored.colors, stored.beta
-        stated_beta = stored.stated_beta
-    else:
-        shape, colors = _most_common((header.shape, header.colors) for header in headers)
-        known_beta = _most_common(header.beta for header in headers if header.shape == shape)
-        stated_beta = None
-    flags = {"lattice": tuple(lattice or shape), "beta": beta or known_beta}
-    stated_beta = stated_beta or _most_common(
-        header.stated_beta for header in headers if header.shape == shape
-    )
-    settings = measurement.run_settings("measure", config, flags, colors, stored)
-    return dataclasses.replace(settings, stated_beta=stated_beta)
+    if stored and stored.seed is not None:
+        raise InputError(f"{out} measures a run again, and takes no other files; use another --out")
+    shape, colors = (stored.lattice, stored.colors) if stored else _most_common((header.shape, header.colors) for header in headers)
+    fitting = [header for header in headers if header.shape == shape]
+    beta, stated_beta = (_most_common(getattr(x, name) for x in fitting) for name in ("beta", "stated_beta"))
+    known = stored or Settings(command="measure", lattice=shape, colors=colors, beta=beta)
+    return dataclasses.replace(known, stated_beta=known.stated_beta or stated_beta, **given)
 
 
-def _usual_time(fields_fn: Callable[[], Iterator[jax.Array]], settings: io.RunSettings) -> float | None:
+def _usual_time(fields_fn: Callable[[], Iterator[jax.Array]], settings: Settings) -> float | None:
     """The default flow time: by a formula that fits the fields, or else from their t0. None without any."""
-    beta = su3_beta(settings.beta, settings.colors)
+    beta = settings.su3_beta
     if beta and not settings.spacing_fm:
         plaquettes = list(map(gauge.plaquette, itertools.islice(fields_fn(), _PLAQUETTES_CHECKED)))
         if not plaquettes:
@@ -178,7 +173,7 @@ def _usual_time(fields_fn: Callable[[], Iterator[jax.Array]], settings: io.RunSe
 
 
 def _sample(
-    files: list[_File], settings: io.RunSettings, team: teams.Team, unreadable: dict[Path, str]
+    files: list[_File], settings: Settings, team: teams.Team, unreadable: dict[Path, str]
 ) -> Iterator[jax.Array]:
     """The readable fields, shuffled, so that the first few are not all from a chain's start."""
     for file in sorted(files, key=lambda file: file.fingerprint):
@@ -193,7 +188,7 @@ def _most_common(values: Iterable[Any]) -> Any:
     return counts.most_common(1)[0][0] if counts else None
 
 
-def _misfit(file: _File, settings: io.RunSettings) -> str | None:
+def _misfit(file: _File, settings: Settings) -> str | None:
     """Why a file belongs to another ensemble, if it does."""
     header, beta = file.header, settings.beta or settings.stated_beta
     if (header.shape, header.colors) != (settings.lattice, settings.colors):
@@ -207,22 +202,27 @@ def _misfit(file: _File, settings: io.RunSettings) -> str | None:
 
 
 def _enrol(
-    files: list[_File], stream: Path, number_field: int | None, failures: list[str]
+    files: list[_File],
+    stream: Path,
+    run_labels: Mapping[Path, tuple[int, int]] | None,
+    number_field: int | None,
+    failures: list[str],
 ) -> list[PendingFile]:
     """Returns the files still to measure, in the order of chain and number.
 
     A file is known by name and content, so that its folder may move. New files can show what the digits in
-    the old names meant, so the stored labels are brought up to date as well.
+    the old names meant, so the stored labels are brought up to date as well. The files of a run of ours
+    have their chains and numbers in `run_labels`.
     """
     with cluster.together():
         stored = [
-            (Path(os.fsdecode(source)), bytes(fingerprint), int(number))
+            (Path(os.fsdecode(source)), bytes(fingerprint), (int(chain), int(number)))
             for block in run_folder.read_blocks(stream)
-            for source, fingerprint, number in zip(
-                block["source"], block["fingerprint"], block["number"], strict=True
+            for source, fingerprint, chain, number in zip(
+                *(block[name] for name in ("source", "fingerprint", "chain", "number")), strict=True
             )
         ]
-    known = {(path.name, fingerprint): (path, number) for path, fingerprint, number in stored}
+    known = {(path.name, fingerprint): (path, label) for path, fingerprint, label in stored}
     measured_paths = {path for path, _, _ in stored}
     new = {}
     for file in files:
@@ -237,8 +237,12 @@ def _enrol(
             new[identity] = file
 
     paths = [path for path, _ in known.values()] + [_absolute(file.path) for file in new.values()]
-    stated = [number for _, number in known.values()] + [file.header.number for file in new.values()]
-    labels = label_files(paths, stated, number_field)
+    labels = [label for _, label in known.values()]
+    if run_labels:
+        labels += [run_labels[file.path] for file in new.values()]
+    else:
+        stated = [number for _, number in labels] + [file.header.number for file in new.values()]
+        labels = label_files(paths, stated, number_field)
     sources = [os.fsencode(path) for path in paths]
     with cluster.together():
         if known and cluster.is_leader():

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from lqcd_gan.settings import Settings
 from lqcd_gan import io, stats
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.runs import chain_state, run_folder, run_writer
@@ -22,6 +23,7 @@ class MarkovChain:
     and the chain repeats the same sweeps up to its first missing measurement.
 
     Attributes:
+        out: The run folder.
         number: Of the chain.
         quota: How many measurements it is to have.
         measured: How many it has.
@@ -29,10 +31,10 @@ class MarkovChain:
         states: The chain ("hot") and, while it thermalises, its companion ("cold").
     """
 
-    def __init__(self, out: Path, settings: io.RunSettings, number: int, quota: int, writes: bool):
+    def __init__(self, out: Path, settings: Settings, number: int, quota: int, writes: bool):
         """Where several processes run a chain in step, all read its files and only one `writes` them."""
         self.number, self.quota, self._settings, self._writes = number, quota, settings, writes
-        self._stream = stream_of(out, number)
+        self.out, self._stream = out, stream_of(out, number)
         self._writer = run_writer.StreamWriter(self._stream, settings)
         self.measured, self.record = len(self._writer), run_folder.read_thermalization(self._stream)
         self.states = chain_state.read_checkpoint(self._stream)
@@ -46,7 +48,7 @@ class MarkovChain:
     def judge(self, hot_sweeps: int, charge: Verdict) -> tuple[bool, io.Thermalization]:
         """Whether the plaquettes up to this sweep show equilibrium, and the record if no more are judged."""
         hot = np.array(self.states["hot"].plaquettes[: max(hot_sweeps, charge.sweeps) + 1])
-        cold = np.array(self.states["cold"].plaquettes[: defaults.cold_sweeps(hot_sweeps) + 1])
+        cold = np.array(self.states["cold"].plaquettes[: defaults.companion_sweeps(hot_sweeps, self._settings.start) + 1])
         notice = stats.check_thermalization([hot[: hot_sweeps + 1], cold])
         return not notice, io.Thermalization(
             self.number, hot, cold, notice.message if notice else charge.problem
@@ -67,7 +69,7 @@ class MarkovChain:
 
     def sweeps_to_next_stop(self) -> int:
         """Up to the next sweep at which a measurement is, or once was, due; zero if one is due now."""
-        interval, sweep = self._settings.flags["sweeps"], self.states["hot"].sweep
+        interval, sweep = self._settings.sweeps, self.states["hot"].sweep
         due = self.first_sweep + self.measured * interval
         if sweep > due:
             raise InputError(f"{self._stream} has lost its last measurements; restore it from a copy")

@@ -10,10 +10,11 @@ import jax
 import numpy as np
 import psutil
 
+from lqcd_gan.settings import Settings
 from lqcd_gan import cgroups, gauge, io
 from lqcd_gan.definitions import LINK_DTYPES
 from lqcd_gan.errors import InputError
-from lqcd_gan.workflows.runtime.resuming import flag_text
+from lqcd_gan.observables import OBSERVABLES
 from lqcd_gan.workflows.runtime.teams import Team
 
 _PROGRAM_BYTES = 500 * 10**6
@@ -24,19 +25,10 @@ _SHARE_OF_DEVICE = 0.5  # batches keep a second copy of what their loops carry
 logger = logging.getLogger(__name__)
 
 
-def _array_bytes(settings: io.RunSettings) -> int:
+def _array_bytes(settings: Settings) -> int:
     loops = "loops" in settings.saved or settings.flow in ("symanzik", "zeuthen")
     loops |= settings.charge_definition != "clover"
-    return gauge.memory_needed(settings.lattice, LINK_DTYPES[settings.precision], settings.colors, loops)
-
-
-def _field_bytes(settings: io.RunSettings) -> int:
-    return (
-        4
-        * math.prod(settings.lattice)
-        * settings.colors**2
-        * np.dtype(LINK_DTYPES[settings.precision]).itemsize
-    )
+    return gauge.memory_needed(settings.lattice, settings.link_dtype, settings.colors, loops)
 
 
 def _device_bytes() -> int | None:
@@ -44,7 +36,7 @@ def _device_bytes() -> int | None:
     return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit")
 
 
-def require_memory(settings: io.RunSettings, team: Team, fields: int) -> None:
+def require_memory(settings: Settings, team: Team, fields: int) -> None:
     """Refuses a lattice whose batches would not fit, if all teams share so many chains or files."""
     rows, split = team.devices.shape
     batch = min(math.ceil(fields / team.teams), rows * chains_per_device(settings, split))
@@ -53,42 +45,33 @@ def require_memory(settings: io.RunSettings, team: Team, fields: int) -> None:
     demands, on_host = [], _array_bytes(settings)
     if device := _device_bytes():
         demands.append(("each device's memory", _array_bytes(settings) // split, device, "a larger --split"))
-        on_host = _FIELDS_IN_A_CHECKPOINT * _field_bytes(settings)
+        on_host = _FIELDS_IN_A_CHECKPOINT * OBSERVABLES["links"].size(settings)
     demands.append(("memory", batch * on_host + _PROGRAM_BYTES, host, "a smaller lattice"))
     for what, needed, available, cure in demands:
         if needed > available:
             raise InputError(
-                f"{flag_text('lattice', settings.lattice)} needs {humanize.naturalsize(needed)} of {what} in "
+                f"{settings.typed(['lattice'])} needs {humanize.naturalsize(needed)} of {what} in "
                 f"{settings.precision} precision and {humanize.naturalsize(available)} is available; "
                 f"use {cure}"
             )
 
 
-def chains_per_device(settings: io.RunSettings, split: int) -> int:
+def chains_per_device(settings: Settings, split: int) -> int:
     """How many fields keep an accelerator busy and fit its memory. A CPU is best at one at a time."""
     fitting = int(_SHARE_OF_DEVICE * (_device_bytes() or 0) * split / _array_bytes(settings))
     return max(1, min(fitting, _SITES_THAT_FILL_A_DEVICE * split // math.prod(settings.lattice)))
 
 
-def disk_needed(settings: io.RunSettings, measurements: int, chains: int = 0) -> int:
+def disk_needed(settings: Settings, measurements: int, chains: int = 0) -> int:
     """The bytes of data in this many measurements, and in the checkpoints of this many chains."""
-    volume = math.prod(settings.lattice)
-    complex_bytes = np.dtype(LINK_DTYPES[settings.precision]).itemsize
-    loops = len(settings.smearing_levels) ** 2 * len(settings.loop_separations) * settings.loop_max_time
-    sizes = {
-        "densities": volume * complex_bytes // 2,
-        "loops": loops * complex_bytes // 2,
-        "polyakov": complex_bytes,
-        "links": _field_bytes(settings),
-    }
-    row = 8 * (3 + 2 * len(settings.flow_times)) + sum(sizes[name] for name in settings.saved)
-    return measurements * row + chains * sizes["links"]
+    row = 8 * (3 + 2 * len(settings.flow_times)) + sum(OBSERVABLES[name].size(settings) for name in settings.saved)
+    return measurements * row + chains * OBSERVABLES["links"].size(settings)
 
 
-def announce_disk(out: Path, settings: io.RunSettings, measurements: int, chains: int = 0) -> None:
+def announce_disk(out: Path, settings: Settings, measurements: int, chains: int = 0) -> None:
     """Says how much the measurements still to be made will take, and whether there is room."""
     needed, free = disk_needed(settings, measurements, chains), shutil.disk_usage(out).free
-    save = flag_text("save", settings.flags["save"])
+    save = settings.typed(["save"])
     logger.info("This adds about %s to %s (%s).", humanize.naturalsize(needed), out, save)
     if needed > free:
         logger.warning(

@@ -1,4 +1,4 @@
-"""When the charge of a run's chains has forgotten their hot starts.
+"""When the charge of a run's chains has forgotten their starts.
 
 One short chain cannot tell, so all chains are judged together, at sweeps that the run's flags fix. The
 verdict therefore does not depend on how they are spread over devices, nor on when the run was interrupted.
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from lqcd_gan.settings import Settings
 from lqcd_gan import definitions, gauge, io, stats
 from lqcd_gan.workflows.simulation import defaults
 
@@ -26,14 +27,13 @@ class Verdict(NamedTuple):
     problem: str = ""
 
 
-def verdict_sweeps(settings: io.RunSettings) -> list[int]:
+def verdict_sweeps(settings: Settings) -> list[int]:
     """--thermalization and its doublings up to --settling_limit; none for a run without that limit."""
-    flags = settings.flags
-    limit, doublings = flags.get("settling_limit"), (flags["thermalization"] * 2**k for k in range(32))
+    limit, doublings = settings.settling_limit, (settings.least_thermalization * 2**k for k in range(32))
     possible = [sweeps for sweeps in doublings if limit and sweeps >= 2 * _INTERVALS]
     allowed = [sweeps for sweeps in possible if sweeps <= limit] or possible[:1]
     earliest = defaults.earliest_verdict(
-        definitions.su3_beta(settings.beta, settings.colors), flags["chains"]
+        settings.su3_beta, settings.chains
     )
     return [sweeps for sweeps in allowed if sweeps >= earliest] or allowed[-1:]
 
@@ -43,9 +43,9 @@ def window(sweeps: int) -> list[int]:
     return [sweeps * step // (2 * _INTERVALS) for step in range(_INTERVALS, 2 * _INTERVALS + 1)]
 
 
-def cooled_charge(links: jax.Array, settings: io.RunSettings) -> jax.Array:
+def cooled_charge(links: jax.Array, settings: Settings) -> jax.Array:
     """A cheap charge. It ignores what the run measures, so that those flags leave the fields alone."""
-    sweeps = defaults.cooling_sweeps(definitions.su3_beta(settings.beta, settings.colors))
+    sweeps = defaults.cooling_sweeps(settings.su3_beta)
     return gauge.topological_charge(gauge.cool(links, sweeps))
 
 

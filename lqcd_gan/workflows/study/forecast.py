@@ -6,12 +6,14 @@ import time
 
 import jax
 
+from lqcd_gan.settings import Settings
 from lqcd_gan import gauge, io
+from lqcd_gan.observables import OBSERVABLES
+from lqcd_gan.workflows.simulation.samplers import sampler_of
 from lqcd_gan.definitions import LINK_DTYPES
 from lqcd_gan.workflows.simulation import defaults, settling
 
 # The cost of each task for one site, in heatbath sweeps; from the benchmarks on a CPU.
-_OVERRELAX, _FURTHER_HIT, _LOOPS = 0.56, 0.45, 250
 _STEP = {"wilson": 1.1, "symanzik": 3.3, "zeuthen": 3.7, "cooling": 0.6, "stout": 0.4, "ape": 1.3}
 _FIELD_TRAINING_STEP = {"default": 14, "paper": 10}
 _CHARGE_TRAINING_STEP = {"default": 2e4, "paper": 8e4}  # for the whole step, not for a site
@@ -34,28 +36,27 @@ def _seconds_per_site(precision: str, colors: int) -> float:
     return min(seconds) / (_SWEEPS_TIMED * math.prod(shape))
 
 
-def ensemble_seconds(settings: io.RunSettings, split: int, done: int, configs: int) -> float:
+def ensemble_seconds(settings: Settings, split: int, done: int, configs: int) -> float:
     """For a generated run to grow from `done` measurements to `configs`."""
     if done >= configs:
         return 0.0
-    flags, flow_time = settings.flags, settings.flow_times[-1]
-    sweep = 1 + (flags["hits"] - 1) * _FURTHER_HIT + flags["overrelax"] * _OVERRELAX
-    if step_size := gauge.fixed_step_size(settings.flow, flags["step_size"]):
+    flow_time, sweep = settings.flow_times[-1], sampler_of(settings).cost(settings)
+    if step_size := gauge.fixed_step_size(settings.flow, settings.step_size):
         steps = flow_time / step_size
     else:
         steps = flow_time / gauge.MAX_STEP_SIZES[settings.flow] + _SHORTER_FIRST_STEPS
     steps, times = max(steps, len(settings.flow_times) - 1), len(settings.flow_times)
     each = (
-        flags["sweeps"] * sweep
+        settings.sweeps * sweep
         + steps * _STEP[settings.flow]
         + times / 4
-        + _LOOPS * ("loops" in settings.saved)
+        + sum(OBSERVABLES[name].cost for name in settings.saved)
     )
-    hot = min(settling.verdict_sweeps(settings), default=flags["thermalization"])  # the charge may need more
-    thermalization = hot + defaults.cold_sweeps(flags["thermalization"])
-    work = (configs - done) * each + (done == 0) * flags["chains"] * thermalization * sweep
+    hot = min(settling.verdict_sweeps(settings), default=settings.least_thermalization)  # the charge may need more
+    thermalization = hot + defaults.companion_sweeps(settings.least_thermalization, settings.start)
+    work = (configs - done) * each + (done == 0) * settings.chains * thermalization * sweep
     speed = _seconds_per_site(settings.precision, settings.colors) / min(
-        jax.device_count(), flags["chains"] * split
+        jax.device_count(), settings.chains * split
     )
     return _COMPILING_SECONDS / 2 + work * math.prod(settings.lattice) * speed
 

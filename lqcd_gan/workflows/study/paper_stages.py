@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 
 from lqcd_gan import gan, stats
-from lqcd_gan.definitions import su3_beta
+from lqcd_gan.settings import UNCHOSEN
+from lqcd_gan.workflows.simulation.ensemble import Job
 from lqcd_gan.errors import InputError
 from lqcd_gan.workflows.generators.training_config import RECIPES
 from lqcd_gan.workflows.study.stages import EnsembleStage, TrainingStage
@@ -39,17 +40,17 @@ class Stages:
 
 def further_stages(monte_carlo: EnsembleStage, generator: TrainingStage, configs: int) -> Stages:
     """Plans them for a run of `configs` measurements, and refuses flags that would fail hours later."""
-    config, size = monte_carlo.config, generator.size
+    settings, size = monte_carlo.job.settings, generator.size
     if size < gan.MIN_CHARGES or configs - size < gan.MIN_CHARGES:
         raise InputError(
             f"--whole_paper trains on --training_configs={size} and tests on the other {configs - size}; "
             f"each needs at least {gan.MIN_CHARGES}, or add --nowhole_paper"
         )
-    if "densities" not in config.measurement.save:
+    if "densities" not in settings.save:
         raise InputError(
             "--whole_paper trains on charge densities; add them to --save, or add --nowhole_paper"
         )
-    if stats.choose_scale(su3_beta(config.beta, config.colors), config.measurement.spacing_fm) is None:
+    if stats.choose_scale(settings.su3_beta, settings.spacing_fm) is None:
         raise InputError(
             "--whole_paper compares results in MeV, and no scale is known; give --spacing_fm, "
             "or add --nowhole_paper"
@@ -58,15 +59,13 @@ def further_stages(monte_carlo: EnsembleStage, generator: TrainingStage, configs
     def training(prefix: str, size: int, recipe: str, target: str = "charge") -> TrainingStage:
         chosen = dataclasses.replace(generator.config, recipe=recipe, target=target)
         return TrainingStage(
-            generator.folder.with_name(f"{prefix}-{size}-{recipe}"), chosen, size, config.lattice
+            generator.folder.with_name(f"{prefix}-{size}-{recipe}"), chosen, size, settings.lattice
         )
 
-    scale = dataclasses.replace(
-        config,
-        configs=max(_LEAST_SCALE_CONFIGS, configs // _CONFIGS_PER_SCALE_CONFIG),
-        seed=config.seed ^ 1,
-        chains=None,
-        measurement=dataclasses.replace(config.measurement, save=("loops",)),
+    scale = Job(
+        dataclasses.replace(settings, seed=generator.config.seed ^ 1, start="hot", chains=UNCHOSEN, save=("loops",)),
+        max(_LEAST_SCALE_CONFIGS, configs // _CONFIGS_PER_SCALE_CONFIG),
+        monte_carlo.job.split,
     )
     sizes = [
         smaller for share in _SMALLER_TRAINING_SETS if (smaller := round(share * size)) >= gan.MIN_CHARGES

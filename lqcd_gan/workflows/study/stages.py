@@ -20,7 +20,7 @@ class EnsembleStage:
     """Generates a run."""
 
     folder: Path
-    config: ensemble.EnsembleConfig
+    job: ensemble.Job
 
     def done(self) -> int:
         """The measurements so far."""
@@ -29,11 +29,11 @@ class EnsembleStage:
     def seconds_left(self) -> float:
         """A forecast. It refuses wrong settings, and writes nothing."""
         return forecast.ensemble_seconds(
-            ensemble.plan(self.config, self.folder), self.config.split, self.done(), self.config.configs
+            ensemble.plan(self.job, self.folder), self.job.split, self.done(), self.job.configs
         )
 
     def run(self) -> Charges:
-        ensemble.generate(self.config, self.folder)
+        ensemble.generate(self.job, self.folder)
         return load_charges(self.folder)
 
 

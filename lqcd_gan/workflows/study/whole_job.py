@@ -33,11 +33,11 @@ class StudyConfig:
             beside the results of Gao, Ying and Zhang.
     """
 
-    ensemble: ensemble.EnsembleConfig
+    ensemble: ensemble.Job
     training: TrainConfig
-    training_configs: int | None = None
-    count: int = 1600
-    whole_paper: bool = False
+    training_configs: int | None
+    count: int
+    whole_paper: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,7 +61,7 @@ def study(config: StudyConfig, out: Path) -> Study | None:
         configs = max(config.ensemble.configs, monte_carlo.done())
     # An extended ensemble is another training set, and so gets another model.
     size = min(config.training_configs or configs, configs)
-    generator = TrainingStage(out / f"model-{size}", config.training, size, config.ensemble.lattice)
+    generator = TrainingStage(out / f"model-{size}", config.training, size, config.ensemble.settings.lattice)
     further = paper_stages.further_stages(monte_carlo, generator, configs) if config.whole_paper else None
     ensembles = [monte_carlo, further.scale] if further else [monte_carlo]
     trainings = further.trainings() if further else [generator]
