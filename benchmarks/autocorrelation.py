@@ -39,7 +39,7 @@ def main(_):
         print(f"1 + {overrelax}, measured every {updates} updates of {seconds:.4f} s")
         for name, series in (("Q", charges), ("Q^2", charges**2)):
             tau = stats.gamma_method([series]).tau_int
-            in_updates, in_seconds = (tau.times(unit) for unit in (updates, updates * seconds))
+            in_updates, in_seconds = (tau * unit for unit in (updates, updates * seconds))
             print(f"  tau_int({name}) = {in_updates} updates = {in_seconds} core-seconds", flush=True)
 
 

@@ -4,7 +4,7 @@ This module loads no JAX, so that every layer can read it. A row's kernel is han
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from lqcd_gan.settings import Settings
@@ -20,6 +20,7 @@ class Observable(NamedTuple):
         label: What people read.
         kernel_fn: Takes `gauge`, the unflowed links, their `FlowHistory` and the settings. It must be pure.
         shape_fn: Gives the shape for one field.
+        meaning_fn: Gives the settings that its values depend on. Runs can be joined where these are equal.
         is_complex: Whether its numbers are.
         cost: In heatbath sweeps, for the forecast of a study.
         always: Whether it is kept without being asked for.
@@ -28,6 +29,7 @@ class Observable(NamedTuple):
     label: str
     kernel_fn: Callable[[Any, Any, Any, Settings], Any]
     shape_fn: Callable[[Settings], tuple[int, ...]] = lambda _: ()
+    meaning_fn: Callable[[Settings], Hashable] = lambda _: None
     is_complex: bool = False
     cost: float = 0.0
     always: bool = False
@@ -39,7 +41,10 @@ class Observable(NamedTuple):
 
 OBSERVABLES = {
     "densities": Observable(
-        "Charge density", lambda gauge, links, history, run: history.density, lambda run: run.lattice
+        "Charge density",
+        lambda gauge, links, history, run: history.density,
+        lambda run: run.lattice,
+        lambda run: round(run.flow_times[-1], 6),
     ),
     "loops": Observable(
         "Wilson loops",
@@ -47,6 +52,7 @@ OBSERVABLES = {
             links, run.loop_separations, run.loop_max_time, run.smearing_levels
         ),
         lambda run: (*[len(run.smearing_levels)] * 2, len(run.loop_separations), run.loop_max_time),
+        lambda run: (run.smearing_levels, run.loop_separations, run.loop_max_time),
         cost=250,
     ),
     "links": Observable(
@@ -54,8 +60,9 @@ OBSERVABLES = {
     ),
     # Often the slowest mode of an ensemble.
     "polyakov": Observable(
-        "⟨|Polyakov loop|⟩",
+        "Polyakov loop",
         lambda gauge, links, history, run: gauge.polyakov_loop(links, run.polyakov_axis),
+        meaning_fn=lambda run: run.polyakov_axis,
         is_complex=True,
         cost=0.25,
         always=True,

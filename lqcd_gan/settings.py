@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lqcd_gan.definitions import LINK_DTYPES, Definition, lattice_text, su3_beta
+from lqcd_gan.errors import InputError
 
 STARTS = ("hot", "cold")
 UNCHOSEN = -1  # a count that is chosen for the ensemble when it begins, and never for measured files
@@ -14,15 +15,29 @@ UNCHOSEN = -1  # a count that is chosen for the ensemble when it begins, and nev
 # The field that each flag sets.
 MEASUREMENT_FLAGS = {"charge": "charge_definition", "energy": "energy_definition"} | {
     name: name
-    for name in ("lattice", "beta", "flow", "flow_time", "step_size", "flow_intervals", "save", "precision", "spacing_fm")
-}
-GENERATION_FLAGS = MEASUREMENT_FLAGS | {
-    name: name
     for name in (
-        *("colors", "seed", "start", "algorithm", "chains"),
-        *("sweeps", "overrelax", "hits", "settling_limit"),
+        "lattice",
+        "beta",
+        "flow",
+        "flow_time",
+        "step_size",
+        "flow_intervals",
+        "save",
+        "precision",
+        "spacing_fm",
     )
-} | {"thermalization": "least_thermalization"}
+}
+GENERATION_FLAGS = (
+    MEASUREMENT_FLAGS
+    | {
+        name: name
+        for name in (
+            *("colors", "seed", "start", "algorithm", "chains"),
+            *("sweeps", "overrelax", "hits", "settling_limit"),
+        )
+    }
+    | {"thermalization": "least_thermalization"}
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
@@ -110,6 +125,15 @@ class Settings:
     def typed(self, flags: Iterable[str]) -> str:
         """These flags as they are typed on the command line."""
         return " ".join(flag_text(flag, self.flags[flag]) for flag in flags)
+
+
+def time_index(times: np.ndarray, wanted: float) -> int:
+    """The place of a flow time, as it would be typed, among those that were recorded."""
+    nearest = np.abs(times - wanted).argsort()[:2]
+    if not np.isclose(times[nearest[0]], wanted, rtol=1e-3, atol=0):
+        others = " or ".join(f"{time:.6g}" for time in np.sort(times[nearest]))
+        raise InputError(f"flow time {wanted:g} was not recorded; the nearest --flow_time is {others}")
+    return int(nearest[0])
 
 
 def flag_text(name: str, value: Any) -> str:

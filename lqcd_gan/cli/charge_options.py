@@ -1,5 +1,6 @@
 """The flags of the commands that read charges, for what a table or a run does not say itself."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from absl.flags import FlagValues
@@ -11,12 +12,21 @@ if TYPE_CHECKING:
 
 
 def define(flags: FlagValues) -> None:
-    """Defines the flags of `define_for_tables`, --beta, --lattice, --spacing_fm and --spacing_error_fm."""
+    """Defines all the flags of `load`."""
     define_for_tables(flags)
+    skip(flags)
+    options.number(
+        flags, "flow_time", None, "Take Q at this recorded flow time. Default: the last.", allow_zero=True
+    )
     options.beta(flags, text="For data that does not record it.")
     options.lattice(flags, text="For data that does not record them.")
     options.spacing_fm(flags)
     options.number(flags, "spacing_error_fm", 0.0, "The error of --spacing_fm.", allow_zero=True)
+
+
+def skip(flags: FlagValues) -> None:
+    """Defines --skip."""
+    options.integer(flags, "skip", 0, "Drop so many measurements at the start of each chain.", minimum=0)
 
 
 def define_for_tables(flags: FlagValues) -> None:
@@ -41,11 +51,12 @@ def _conditions(text: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, value in (part.split("=") for part in text.split(","))}
 
 
-def load(flags: FlagValues, source: str) -> "Charges":
+def load(flags: FlagValues, sources: Sequence[str]) -> "Charges":
     """Loads charges as those flags say."""
     from lqcd_gan.workflows.analysis.charges import load_charges
 
     ensemble: dict[str, Any] = {
-        name: flags[name].value for name in ("beta", "lattice", "spacing_fm", "spacing_error_fm")
+        name: flags[name].value
+        for name in ("beta", "lattice", "spacing_fm", "spacing_error_fm", "skip", "flow_time")
     }
-    return load_charges(source, **for_tables(flags), **ensemble)
+    return load_charges(sources, **for_tables(flags), **ensemble)

@@ -19,14 +19,14 @@ from lqcd_gan.workflows.runtime.checkpoints import Interrupted
 COMMANDS = {
     "study": "the whole job, from a hot start to a report (the default)",
     "generate": "make gauge fields and measure them along the flow",
-    "measure": "measure other codes' gauge files along the flow",
+    "measure": "measure gauge files, or a run's saved fields, along the flow",
     "analyze": "the topological susceptibility of a run or a table of charges",
     "scale": "the lattice spacing of a run, from r0, t0 and w0",
     "train": "train a GAN on charges or on charge densities",
     "sample": "draw from a trained GAN",
     "evaluate": "judge a trained GAN against held-out data",
     "plot": "write the figures and report of a run",
-    "convert": "rewrite a gauge file in another format, or a charge density for ParaView",
+    "convert": "a gauge file to another format, a run to a table, a density for ParaView",
     "info": "what a file, run or model holds, and whether it is intact",
 }
 DEFAULT_COMMAND = "study"

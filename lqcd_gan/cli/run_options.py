@@ -1,6 +1,5 @@
 """The flags and the printed summary that generate, measure and study share."""
 
-import dataclasses
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -27,7 +26,9 @@ def define_measurement_flags(flags: FlagValues) -> None:
         ("charge", definitions.CHARGES, "The definition of Q"),
         ("energy", definitions.ENERGIES, "The definition of E"),
     ):
-        options.choice(flags, name, getattr(Settings, MEASUREMENT_FLAGS[name]), choices, f"{text}: {', '.join(choices)}.")
+        options.choice(
+            flags, name, getattr(Settings, MEASUREMENT_FLAGS[name]), choices, f"{text}: {', '.join(choices)}."
+        )
     options.number(
         flags,
         "flow_time",
@@ -42,7 +43,10 @@ def define_measurement_flags(flags: FlagValues) -> None:
         "Fixed step in flow time: rho for stout, alpha/6 for ape. Default: adaptive; 0.1 for those two.",
     )
     options.integer(
-        flags, "flow_intervals", Settings.flow_intervals, "Record E and Q after about this many intervals of the flow."
+        flags,
+        "flow_intervals",
+        Settings.flow_intervals,
+        "Record E and Q after about this many intervals of the flow.",
     )
     expected = f"none, or a comma-separated choice of {', '.join(OBSERVABLES)}"
     text = f"What to keep beside E(t) and Q(t): {expected}. The Polyakov loop is always kept."
@@ -68,7 +72,7 @@ def define_ensemble_flags(flags: FlagValues, lattice: str, beta: float, configs:
         flags,
         "chains",
         None,
-        "Independent Markov chains, which share the measurements. A run may get more. Default: enough to fill the devices.",
+        "Independent Markov chains; a run may be given more. Default: enough to fill the devices.",
     )
     options.integer(flags, "sweeps", None, f"Sweeps between measurements. {by_beta}")
     options.integer(flags, "overrelax", None, f"Overrelaxation sweeps in each sweep. {by_beta}", minimum=0)
@@ -94,8 +98,8 @@ def job(flags: FlagValues, out: Path) -> "Job":
     """What the flags of `define_ensemble_flags` ask of the run in `out`."""
     from lqcd_gan.workflows.simulation.ensemble import job_for
 
-    lattice, beta, seed = (flags[name].default for name in ("lattice", "beta", "seed"))
-    usual = Settings(command="generate", lattice=lattice, beta=beta, seed=seed)
+    defaults: dict[str, Any] = {name: flags[name].default for name in ("lattice", "beta", "seed")}
+    usual = Settings(command="generate", **defaults)
     return job_for(out, given(flags, GENERATION_FLAGS), usual, flags.configs, flags.split)
 
 

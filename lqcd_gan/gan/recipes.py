@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import msgspec
+
 from lqcd_gan.gan.architecture import Architecture, Layer
 
 

@@ -1,5 +1,6 @@
 """SU(N) lattice gauge fields as pure JAX functions of `links[mu, t, x, y, z, a, b]`."""
 
+from lqcd_gan.gauge.action import Action, total_action
 from lqcd_gan.gauge.memory import memory_needed
 from lqcd_gan.gauge.observables.basic import (
     energy_density,
@@ -18,6 +19,7 @@ from lqcd_gan.gauge.updates import heatbath, overrelax
 __all__ = [
     "MAX_STEP_SIZES",
     "STOUT_WEIGHT",
+    "Action",
     "FlowHistory",
     "ape_smear",
     "cold_start",
@@ -37,6 +39,7 @@ __all__ = [
     "symanzik_flow",
     "topological_charge",
     "topological_charge_density",
+    "total_action",
     "wilson_flow",
     "wilson_loops",
     "zeuthen_flow",

@@ -5,8 +5,6 @@ training set and the generator's bias, so both travel with every model and every
 """
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Any, Self
 
 from lqcd_gan.definitions import Definition
 

@@ -42,10 +42,11 @@ class Sample(NamedTuple):
 def thermalization(hot: Sequence[np.ndarray], cold: Sequence[np.ndarray], mean: stats.Estimate) -> Plot:
     """The plaquette histories float[sweeps + 1] of each start, and the mean of the measurements."""
     figure, (early, late) = panels(("sweep", "plaquette"), ("sweep", "plaquette"))
-    for histories, colour, label in ((hot, ORANGE, "hot start"), (cold, BLUE, "cold start")):
-        for index, history in enumerate(histories):
-            early.plot(history[:31], ".-", color=colour, linewidth=1, label=None if index else label)
-            late.plot(history, color=colour, linewidth=0.7, alpha=0.8)
+    unnamed = {ORANGE: "hot start", BLUE: "cold start", "grey": "stored field"}
+    for history in (*hot, *cold):
+        colour = ORANGE if history[0] < 0.1 else BLUE if history[0] > 0.9999 else "grey"
+        early.plot(history[:31], ".-", color=colour, linewidth=1, label=unnamed.pop(colour, None))
+        late.plot(history, color=colour, linewidth=0.7, alpha=0.8)
     for panel in (early, late):
         panel.axhline(mean.value, color="black", linewidth=1, linestyle="--", label="measurements")
     if np.isfinite(mean.error):
@@ -55,7 +56,7 @@ def thermalization(hot: Sequence[np.ndarray], cold: Sequence[np.ndarray], mean: 
         late.set_ylim(mean.value - reach, mean.value + reach)
     legend(early)
     caption = (
-        "The plaquette from hot and cold starts: the first sweeps, and the whole thermalisation magnified. "
+        "The plaquette from each start: the first sweeps, and the whole thermalisation magnified. "
         f"The measured configurations average {mean}."
     )
     return Plot("plaquette", caption, figure)

@@ -8,7 +8,7 @@ from typing import Any
 from tabulate import tabulate
 
 from lqcd_gan.report.tables import LABELS, UNDETERMINED
-from lqcd_gan.stats import Results
+from lqcd_gan.stats import Notice, Results
 
 COLUMNS = {
     "held_out": "held out",
@@ -65,7 +65,7 @@ class Comparison:
     references: Mapping[str, Results]
     candidates: Mapping[str, Results]
     left_out: int = 0
-    warnings: Sequence[str] = ()
+    warnings: Sequence[Notice] = ()
 
     @property
     def failures(self) -> list[str]:

@@ -62,7 +62,7 @@ def scale(results: Results) -> Table:
         _cell(spacing),
         str(facts["n"]),
         _cell(results.estimates["r0"]),
-        _cell(spacing and spacing.times(facts["lattice"][1])),
+        _cell(spacing and spacing * facts["lattice"][1]),
     ]
     return _with_key([["", "Lattice", "β", "a in fm", "Configurations", "r0/a", "L in fm"], ours, _SCALE])
 

@@ -8,6 +8,7 @@ from typing import Any
 from tabulate import tabulate
 
 from lqcd_gan.definitions import lattice_text
+from lqcd_gan.observables import OBSERVABLES
 from lqcd_gan.report.text import printable
 from lqcd_gan.stats import Estimate, Results, value_with_error
 
@@ -31,6 +32,7 @@ LABELS = {
     "beta": "β",
     "definition": "Group, smoothing and charge",
     "energy_definition": "Definition of E",
+    "polyakov_axis": "Axis of the Polyakov loop",
     "flow_time": "Flow time t/a²",
     "charge": "Values of Q",
     "scale": "Scale",
@@ -56,7 +58,7 @@ LABELS = {
     "tau_int_q2": "τ_int of Q²",
     "effective_size": "Effective sample size",
     "plaquette": "Plaquette",
-    "polyakov": "⟨|Polyakov loop|⟩",
+    **{name: f"⟨|{row.label}|⟩" if row.is_complex else f"⟨{row.label}⟩" for name, row in OBSERVABLES.items()},
     "r0": "r0/a",
     "r0_necco_sommer": "r0/a, Necco-Sommer",
     "flow_reference": "t²⟨E⟩ that defines t0",

@@ -8,7 +8,7 @@ from lqcd_gan.stats.equilibrium import (
     disagreement_notice,
     drifts,
 )
-from lqcd_gan.stats.estimate import Estimate, Notice, first_doubt, value_with_error
+from lqcd_gan.stats.estimate import Estimate, Notice, first_doubt, propagated, value_with_error
 from lqcd_gan.stats.generated.charge_quality import (
     SET_SIZE,
     charge_faults,
@@ -101,6 +101,7 @@ __all__ = [
     "nearest_distance",
     "necco_sommer_spacing",
     "peak_distance",
+    "propagated",
     "sector_probability",
     "shuffled_fields",
     "spacings_from_scales",

@@ -49,7 +49,30 @@ class Autocorrelation:
     @property
     def effective_size(self) -> Estimate:
         """The number of independent measurements that would give the same error."""
-        return self.tau_int.power(-1).times(self.n / 2)
+        return self.n / 2 / self.tau_int
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Fluctuations:
+    """The `Source` of a mean's error: how each measurement deviates from it."""
+
+    deviations: np.ndarray
+    timeline: Timeline
+
+    @property
+    def ensemble(self) -> object:
+        return self.timeline.ensemble
+
+    def error_of(self, terms: Sequence[tuple["_Fluctuations", float]]) -> Estimate:
+        if not all(np.array_equal(each.timeline.slot, self.timeline.slot) for each, _ in terms):
+            raise InputError(
+                "these estimates come from different measurements, which may be correlated; if they are "
+                "independent, give each ensemble a name of its own"
+            )
+        total = np.sum([slope * each.deviations for each, slope in terms], axis=0)
+        # What cancels to rounding, as x − x does, is exact.
+        rounding = 1e-12 * max(abs(slope) * np.abs(each.deviations).max() for each, slope in terms)
+        return average(total, self.timeline).mean if np.ptp(total) > rounding else Estimate(0.0, 0.0)
 
 
 def join_chains(chains: np.ndarray | Sequence[np.ndarray]) -> tuple[np.ndarray, Timeline]:
@@ -59,9 +82,13 @@ def join_chains(chains: np.ndarray | Sequence[np.ndarray]) -> tuple[np.ndarray, 
     return values, Timeline.regular([len(chain) for chain in series])
 
 
-def gamma_method(chains: np.ndarray | Sequence[np.ndarray]) -> Autocorrelation:
-    """Averages one series float[n], or several independent chains of any lengths, measured without gaps."""
-    return average(*join_chains(chains))
+def gamma_method(chains: np.ndarray | Sequence[np.ndarray], ensemble: str | None = None) -> Autocorrelation:
+    """Averages one series float[n], or several independent chains of any lengths, measured without gaps.
+
+    In arithmetic, means with different names of `ensemble` are independent. Others go row by row.
+    """
+    values, timeline = join_chains(chains)
+    return average(values, dataclasses.replace(timeline, ensemble=ensemble))
 
 
 def average(values: np.ndarray, timeline: Timeline, within_chains: bool = False) -> Autocorrelation:
@@ -114,7 +141,8 @@ def average(values: np.ndarray, timeline: Timeline, within_chains: bool = False)
     if judged.suspect and (settled := timeline.slot >= judged.suspect).any():
         error += abs(float(values[settled].mean()) - mean)  # a bias, so it adds linearly
     doubt = judged.doubt or (None if long_enough else TOO_SHORT)
-    return Autocorrelation(Estimate(mean, error, doubt), Estimate(float(tau), tau_error, doubt), window, n)
+    estimate = Estimate(mean, error, doubt, sources=((_Fluctuations(deviations, timeline), 1.0),))
+    return Autocorrelation(estimate, Estimate(float(tau), tau_error, doubt), window, n)
 
 
 def skewness(values: np.ndarray) -> float:

@@ -1,25 +1,56 @@
 """A number with its error, and the notices that travel with results."""
 
+import collections
 import dataclasses
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
+
+
+class Source(Protocol):
+    """One cause of error, which several estimates may share: an ensemble's fluctuations, or a lone error."""
+
+    @property
+    def ensemble(self) -> object:
+        """Sources are independent of each other unless this is equal."""
+
+    def error_of(self, terms: Sequence[tuple[Any, float]]) -> "Estimate":
+        """Has the error, and any doubt, of a sum of (source, slope) of this ensemble."""
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _LoneError:
+    error: float
+
+    @property
+    def ensemble(self) -> object:
+        return self
+
+    def error_of(self, terms: Sequence[tuple[Any, float]]) -> "Estimate":
+        return Estimate(0.0, self.error * abs(sum(slope for _, slope in terms)))
 
 
 @dataclasses.dataclass(frozen=True)
 class Estimate:
-    """A value with its one-sigma error.
+    """A value with its one-sigma error. Arithmetic carries errors, correlations and doubts to first order.
 
     Attributes:
         value: The central value.
         error: The standard error, or NaN where none can be given.
         doubt: Why the estimate must not be trusted, in a few words; None if it can be.
         parts: Named contributions to `error`, which add in quadrature.
+        sources: (source, slope) for each cause of the error. By default it has one that nothing else shares.
     """
 
     value: float
     error: float
     doubt: str | None = None
     parts: tuple[tuple[str, float], ...] = ()
+    sources: tuple[tuple[Source, float], ...] = dataclasses.field(default=(), compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not self.sources:
+            object.__setattr__(self, "sources", ((_LoneError(self.error), 1.0),))
 
     def __str__(self) -> str:
         return f"{self.digits} [unreliable: {self.doubt}]" if self.doubt else self.digits
@@ -45,17 +76,54 @@ class Estimate:
         """Returns this estimate marked with `doubt`, unless that is None."""
         return dataclasses.replace(self, doubt=doubt or self.doubt)
 
-    def times(self, factor: float) -> "Estimate":
-        """Multiplies by an exact number."""
-        return self._mapped(self.value * factor, factor)
+    def __add__(self, other: "Estimate | float") -> "Estimate":
+        return propagated(self.value + _value(other), [(self, 1.0), (other, 1.0)])
 
-    def power(self, exponent: float) -> "Estimate":
-        """Raises a positive estimate to a power, propagating the error to first order."""
-        return self._mapped(self.value**exponent, exponent * self.value ** (exponent - 1))
+    def __mul__(self, other: "Estimate | float") -> "Estimate":
+        return propagated(self.value * _value(other), [(self, _value(other)), (other, self.value)])
 
-    def _mapped(self, value: float, slope: float) -> "Estimate":
-        parts = tuple((name, error * abs(slope)) for name, error in self.parts)
-        return Estimate(value, self.error * abs(slope), self.doubt, parts)
+    def __pow__(self, exponent: float) -> "Estimate":
+        return propagated(math.pow(self.value, exponent), [(self, exponent * self.value ** (exponent - 1))])
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __neg__(self) -> "Estimate":
+        return -1 * self
+
+    def __sub__(self, other: "Estimate | float") -> "Estimate":
+        return self + -other
+
+    def __rsub__(self, other: float) -> "Estimate":
+        return -self + other
+
+    def __truediv__(self, other: "Estimate | float") -> "Estimate":
+        return self * other**-1.0
+
+    def __rtruediv__(self, other: float) -> "Estimate":
+        return self**-1 * other
+
+
+def _value(number: Estimate | float) -> float:
+    return number.value if isinstance(number, Estimate) else number
+
+
+def propagated(value: float, slopes: Iterable[tuple[Estimate | float, float]]) -> Estimate:
+    """The estimate of a function that has this value, given (argument, derivative). A fit is one too."""
+    uncertain = [(each, slope) for each, slope in slopes if isinstance(each, Estimate)]
+    sources = tuple((source, inner * slope) for each, slope in uncertain for source, inner in each.sources)
+    if len(uncertain) == 1:
+        ((only, slope),) = uncertain
+        parts = tuple((name, error * abs(slope)) for name, error in only.parts)
+        return Estimate(value, only.error * abs(slope), only.doubt, parts, sources)
+    by_ensemble = collections.defaultdict(list)
+    for term in sources:
+        by_ensemble[term[0].ensemble].append(term)
+    shares = [terms[0][0].error_of(terms) for terms in by_ensemble.values()]
+    known = all(math.isfinite(each.error) for each, _ in uncertain)
+    doubt = next((each.doubt for each in (*(each for each, _ in uncertain), *shares) if each.doubt), None)
+    return Estimate(
+        value, math.hypot(*(each.error for each in shares)) if known else math.nan, doubt, (), sources
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,6 +140,13 @@ class Notice:
     message: str
     doubt: str | None = None
 
+    def __str__(self) -> str:
+        return self.message
+
+    def as_json(self) -> dict[str, str]:
+        """One entry of `warnings`, in every command."""
+        return {"code": self.code, "message": self.message}
+
 
 def first_doubt(notices: Iterable[Notice]) -> str | None:
     """The doubt of the first notice that has one."""
@@ -86,9 +161,14 @@ def without_repeats(notices: Iterable[Notice]) -> tuple[Notice, ...]:
     return tuple(by_code.values())
 
 
-def from_parts(value: float, doubt: str | None = None, **parts: float) -> Estimate:
-    """Builds an estimate from independent, named contributions to its error."""
-    return Estimate(value, math.hypot(*parts.values()), doubt, tuple(parts.items()))
+def from_parts(value: float, doubt: str | None = None, **parts: Estimate | float) -> Estimate:
+    """Builds an estimate from independent, named errors. One given as an estimate keeps its sources."""
+    given = {
+        name: part if isinstance(part, Estimate) else Estimate(0.0, part) for name, part in parts.items()
+    }
+    errors = {name: part.error for name, part in given.items()}
+    sources = tuple(term for part in given.values() for term in part.sources)
+    return Estimate(value, math.hypot(*errors.values()), doubt, tuple(errors.items()), sources)
 
 
 def value_with_error(value: float, *errors: float) -> str:

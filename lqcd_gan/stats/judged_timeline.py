@@ -2,8 +2,6 @@
 
 import dataclasses
 
-import numpy as np
-
 from lqcd_gan.stats.estimate import Notice, first_doubt
 from lqcd_gan.stats.slow_modes import SlowMode
 from lqcd_gan.stats.timeline import Timeline
@@ -27,14 +25,13 @@ class JudgedTimeline(Timeline):
     @classmethod
     def of(cls, timeline: Timeline) -> "JudgedTimeline":
         """`timeline` itself if it has been judged; otherwise one that knows of no slow mode and no doubt."""
-        return timeline if isinstance(timeline, cls) else cls(timeline.chain, timeline.slot)
+        return (
+            timeline
+            if isinstance(timeline, cls)
+            else cls(timeline.chain, timeline.slot, ensemble=timeline.ensemble)
+        )
 
     @property
     def doubt(self) -> str | None:
         """The gravest reason to distrust the ensemble, in a few words."""
         return first_doubt(self.notices)
-
-    def select(self, keep: np.ndarray) -> "JudgedTimeline":
-        """A part of an ensemble inherits what is known of the whole."""
-        part = super().select(keep)
-        return dataclasses.replace(self, chain=part.chain, slot=part.slot)

@@ -48,7 +48,7 @@ class Results:
     def as_json(self) -> dict[str, Any]:
         """One flat object of facts and estimates, with lists of `warnings` and, if any, `by_flow_time`."""
         data = {**self.facts, **_plain(self.estimates)}
-        data["warnings"] = [{"code": notice.code, "message": notice.message} for notice in self.notices]
+        data["warnings"] = [notice.as_json() for notice in self.notices]
         if self.by_flow_time:
             data["by_flow_time"] = [{"flow_time": t, **_plain(row)} for t, row in self.by_flow_time.items()]
         return data

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
@@ -21,10 +22,12 @@ class Timeline:
         chain: int[n], counting independent chains from 0.
         slot: int[n], the time within the chain in measurement intervals, from 0. It skips where
             measurements are missing.
+        ensemble: A name, if estimates are to be combined with those from other, independent timelines.
     """
 
     chain: np.ndarray
     slot: np.ndarray
+    ensemble: str | None = dataclasses.field(default=None, kw_only=True)
 
     @classmethod
     def regular(cls, lengths: Sequence[int] | np.ndarray) -> "Timeline":
@@ -43,10 +46,10 @@ class Timeline:
         keep[np.argsort(self.slot, kind="stable")[:count]] = True
         return keep
 
-    def select(self, keep: np.ndarray) -> "Timeline":
-        """The timeline of the measurements where `keep` (bool[n]) is true."""
+    def select(self, keep: np.ndarray) -> Self:
+        """The measurements where `keep` (bool[n]) is true. They inherit what is known of the whole."""
         chain = _counted_from_zero(self.chain[keep])
-        return Timeline(chain, _since_chain_start(self.slot[keep], chain))
+        return dataclasses.replace(self, chain=chain, slot=_since_chain_start(self.slot[keep], chain))
 
 
 def _since_chain_start(time: np.ndarray, chain: np.ndarray) -> np.ndarray:

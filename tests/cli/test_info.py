@@ -8,6 +8,7 @@ import pytest
 from lqcd_gan import io
 from lqcd_gan.cli import main
 from lqcd_gan.io.runs import chain_state, run_folder, run_writer
+from lqcd_gan.settings import Settings
 from tests.io import fields
 
 LINKS = fields.random_links(0)
@@ -29,13 +30,13 @@ def info(capsys):
 def run(tmp_path):
     folder = tmp_path / "study" / "run"
     saved = ("densities", "loops", "links")
-    settings = io.RunSettings(
+    settings = Settings(
         command="generate",
         lattice=SHAPE,
         beta=6.0,
         flow_times=np.arange(2.0),
         saved=saved,
-        flags={"sweeps": 10},
+        sweeps=10,
     )
     run_writer.write_settings(folder, settings)
     stream = folder / "chain-0000"

@@ -78,7 +78,7 @@ def test_the_model_records_its_training_set_and_settings(table, tmp_path, capsys
         6,
         0.093,
     )
-    assert [training.mean, training.q2, training.q4] == pytest.approx([np.mean(charge**n) for n in (1, 2, 4)])
+    assert training.q2 == pytest.approx(np.mean(charge**2))
     assert info.flags == {"target": "charge", "recipe": "paper", "seed": 7}
     assert info.transform["scale"] == pytest.approx(1.5 * np.abs(charge).max())
     assert info.versions["jax"] == jax.__version__

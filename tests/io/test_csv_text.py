@@ -1,10 +1,16 @@
 import csv
+import io
 import math
 
 import numpy as np
 import pytest
 
-from lqcd_gan.io.csv_text import to_csv
+from lqcd_gan.io.csv_text import write_csv
+
+
+def to_csv(columns, rows):
+    write_csv(file := io.BytesIO(), columns, rows)
+    return file.getvalue().decode()
 
 
 def test_numbers_keep_every_digit_and_their_sign():

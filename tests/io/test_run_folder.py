@@ -7,9 +7,10 @@ import pytest
 from lqcd_gan import io
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.runs import run_writer
+from lqcd_gan.settings import Settings
 
 SAMPLES = Path(__file__).parent / "run_samples"
-SETTINGS = io.RunSettings(
+SETTINGS = Settings(
     command="generate", lattice=(2, 2, 2, 2), beta=6.0, flow_times=np.array([0.0, 1.0]), saved=("densities",)
 )
 

@@ -7,6 +7,7 @@ import numpy as np
 from lqcd_gan import cli, io
 from lqcd_gan.io.runs import run_writer
 from lqcd_gan.io.samples import write_samples
+from lqcd_gan.settings import Settings
 from tests.stats import synthetic
 
 LATTICE = (24, 12, 12, 12)
@@ -23,7 +24,7 @@ def write_run(
             "loop_separations": synthetic.SEPARATIONS,
             "smearing_levels": (1, 2, 3),
         }
-    settings = io.RunSettings(
+    settings = Settings(
         **{"command": "generate", "lattice": LATTICE, "beta": 6.0} | settings, flow_times=times
     )
     run_writer.write_settings(folder, settings)
@@ -55,7 +56,7 @@ def write_generated(path, charge, generator_q2=2.5, failures=(), **training):
     """Writes charges as if drawn from a generator trained on 300 with ⟨Q²⟩ = 2.5(2)."""
     training = {"lattice": LATTICE, "beta": 6.0, "flow_time": 6.0} | training
     provenance = io.Provenance(
-        io.TrainingSet(300, "", 0.0, 2.5, 0.2, 19.0, 0.5, 0.5, **training),
+        io.TrainingSet(300, "", 2.5, 0.2, 0.5, **training),
         io.GeneratorCheck(generator_q2, 0.0, 100, 0.4, 0.2, failures=failures),
         *("paper", 1, 0, 0, len(charge), "0"),
     )
@@ -63,6 +64,7 @@ def write_generated(path, charge, generator_q2=2.5, failures=(), **training):
 
 
 def text_of(capsys, *words):
+    capsys.readouterr()
     assert cli.main(list(map(str, words))) == 0
     return capsys.readouterr().out
 
@@ -72,6 +74,7 @@ def json_of(capsys, *words):
 
 
 def refusal_of(capsys, *words):
+    capsys.readouterr()
     assert cli.main(list(map(str, words))) != 0
     printed = capsys.readouterr()
     assert not printed.out and printed.err.count("\n") == 1

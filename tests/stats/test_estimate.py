@@ -40,7 +40,7 @@ def test_notation_reads_back(value, error):
 
 
 def test_parts_and_doubt_survive_arithmetic():
-    root = from_parts(16.0, "chains disagree", training=3.0, bias=4.0).power(0.5).times(-2)
+    root = from_parts(16.0, "chains disagree", training=3.0, bias=4.0) ** 0.5 * -2
     assert root.as_json() == {
         "value": -8.0,
         "error": 1.25,

@@ -4,7 +4,8 @@ IN may be a NERSC, ILDG, SciDAC, MILC or openQCD file, and is verified first. Th
 reunitarised, and the checksums and plaquette of OUT are computed from what is written.
 
 If OUT ends in .vtkhdf, IN is a run folder or a file of generated fields, and one of its charge densities is
-written for ParaView or PyVista.
+written for ParaView or PyVista. If OUT ends in .csv, IN is a run folder, and its measurements are written
+with a row for each configuration and flow time.
 """
 
 from pathlib import Path
@@ -38,10 +39,16 @@ def define_flags(flags: FlagValues) -> None:
 
 def run(flags: FlagValues, source: str, target: str) -> Output:
     """Converts one file."""
-    is_density = Path(target).suffix.lower() == ".vtkhdf"
-    for name in ("format", "precision", "lattice", "beta") if is_density else ("index",):
+    is_density, is_table = (Path(target).suffix.lower() == suffix for suffix in (".vtkhdf", ".csv"))
+    of_gauge_files = ["format", "precision", "lattice", "beta"] * (is_density or is_table)
+    for name in [*of_gauge_files, *["index"] * (not is_density)]:
         if flags[name].value is not None:
             raise InputError(f"--{name} does not apply to a file like {target}; leave it out")
+    if is_table:
+        from lqcd_gan.workflows.files.conversion import export_table
+
+        count = export_table(Path(source), Path(target))
+        return Output(f"Wrote {printable(target)}: {count} measurements.", {"path": target, "n": count})
     if is_density:
         from lqcd_gan.workflows.files.conversion import export_density
 

@@ -11,7 +11,7 @@ from absl.flags import FlagValues
 from lqcd_gan.cli import charge_options, options
 from lqcd_gan.cli.command import Output
 
-ARGUMENTS = "MODEL DIR|TABLE"
+ARGUMENTS = "MODEL TABLE|DIR..."
 
 
 def define_flags(flags: FlagValues) -> None:
@@ -22,14 +22,14 @@ def define_flags(flags: FlagValues) -> None:
     charge_options.define(flags)
 
 
-def run(flags: FlagValues, model: str, source: str) -> Output:
+def run(flags: FlagValues, model: str, *sources: str) -> Output:
     """Prints the comparison. A model that fails is a result, not an error."""
     from lqcd_gan.workflows.analysis.charges import load_charges
     from lqcd_gan.workflows.analysis.page_files import REPORT_NAME
     from lqcd_gan.workflows.generators.evaluation import evaluate
 
     training = flags.training and load_charges(flags.training)
-    comparison = evaluate(Path(model), charge_options.load(flags, source), flags.seed, flags.out, training)
+    comparison = evaluate(Path(model), charge_options.load(flags, sources), flags.seed, flags.out, training)
     report = flags.out and flags.out / REPORT_NAME
     text = comparison.as_text() + (f"\nReport: {report}" if report else "")
     return Output(text, {**comparison.as_json(), "report": report})

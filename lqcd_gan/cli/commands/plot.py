@@ -9,7 +9,7 @@ from lqcd_gan.cli import charge_options, options
 from lqcd_gan.cli.command import Output
 from lqcd_gan.report.text import printable
 
-ARGUMENTS = "DIR|TABLE"
+ARGUMENTS = "TABLE|DIR..."
 
 
 def define_flags(flags: FlagValues) -> None:
@@ -19,12 +19,12 @@ def define_flags(flags: FlagValues) -> None:
     options.path(flags, "out", None, "Folder for the report. Default: DIR/plots, or TABLE.plots.")
 
 
-def run(flags: FlagValues, source: str) -> Output:
-    """Writes the report of `source`."""
+def run(flags: FlagValues, *sources: str) -> Output:
+    """Writes the report of the data."""
     from lqcd_gan.workflows.analysis import reporting
     from lqcd_gan.workflows.analysis.charges import load_charges
 
-    charges = charge_options.load(flags, source)
+    charges = charge_options.load(flags, sources)
     generated = flags.samples and load_charges(
         flags.samples, None, flags.beta, flags.lattice, charges.spacing_fm, flags.spacing_error_fm
     )

@@ -45,7 +45,7 @@ def run(flags: FlagValues, model: str) -> Output:
         text += f"\nThe training set's peak of that sector lies at Q = {peak:.2f}."
     warnings = model_warnings(provenance.training, provenance.generator)
     return Output(
-        "\nWarning: ".join([text, *warnings]),
+        "\nWarning: ".join([text, *map(str, warnings)]),
         {
             "samples": flags.out,
             "n": provenance.count,

@@ -5,27 +5,28 @@ r0 needs a run made with --save=loops. Draws t²E, the effective potentials and 
 
 from absl.flags import FlagValues
 
-from lqcd_gan.cli import options
+from lqcd_gan.cli import charge_options, options
 from lqcd_gan.cli.command import Output
 from lqcd_gan.report.text import printable
 
-ARGUMENTS = "DIR"
+ARGUMENTS = "DIR..."
 
 
 def define_flags(flags: FlagValues) -> None:
     """Defines the flags of `scale`."""
     options.beta(flags, text="For a run that does not record it.")
+    charge_options.skip(flags)
     options.path(flags, "out", None, "Folder for the figures. Default: DIR/plots.")
 
 
-def run(flags: FlagValues, source: str) -> Output:
-    """Sets the scale of the run `source`."""
+def run(flags: FlagValues, *sources: str) -> Output:
+    """Sets the scale of one ensemble's runs."""
     from lqcd_gan.report import tables
     from lqcd_gan.workflows.analysis import reporting
     from lqcd_gan.workflows.analysis.charges import load_charges
     from lqcd_gan.workflows.analysis.scale import set_scale
 
-    charges = load_charges(source, beta=flags.beta)
+    charges = load_charges(sources, beta=flags.beta, skip=flags.skip)
     scales = set_scale(charges)
     text, data = tables.as_text(scales.results), scales.results.as_json()
     try:

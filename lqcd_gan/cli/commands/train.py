@@ -9,7 +9,7 @@ from lqcd_gan.cli import charge_options, cluster_options, options
 from lqcd_gan.cli.command import Output
 from lqcd_gan.workflows.generators.training_config import RECIPES, TARGETS, TrainConfig
 
-ARGUMENTS = "DIR|TABLE"
+ARGUMENTS = "TABLE|DIR..."
 
 
 def define_flags(flags: FlagValues) -> None:
@@ -29,7 +29,7 @@ def define_training_flags(flags: FlagValues) -> None:
     options.integer(flags, "training_configs", None, "Train on the first so many measurements. Default: all.")
 
 
-def run(flags: FlagValues, source: str) -> Output:
+def run(flags: FlagValues, *sources: str) -> Output:
     """Trains, and describes the model."""
     from lqcd_gan.workflows.analysis.ensemble_checks import judged
     from lqcd_gan.workflows.analysis.model_summary import summarize_model
@@ -37,7 +37,7 @@ def run(flags: FlagValues, source: str) -> Output:
 
     config = TrainConfig(flags.seed, flags.steps, flags.recipe, flags.target)
     with cluster_options.joined(flags):
-        ensemble = judged(charge_options.load(flags, source))  # a part inherits the doubts of the whole
+        ensemble = judged(charge_options.load(flags, sources))  # a part inherits the doubts of the whole
         info = train(ensemble.earliest(flags.training_configs), flags.out, config)
     text, data = summarize_model(info)
     # The paper's recipe is offered as published, and is known to fail.

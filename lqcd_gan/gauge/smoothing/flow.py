@@ -8,6 +8,7 @@ import jax
 
 from lqcd_gan import stencil
 from lqcd_gan.gauge import checks, group
+from lqcd_gan.gauge.action import WILSON
 from lqcd_gan.gauge.curvature import CurvedLinks, with_curvature
 from lqcd_gan.gauge.programs import link_program, pack_links
 from lqcd_gan.gauge.smoothing import forces
@@ -16,7 +17,7 @@ MAX_STEP_SIZES = {"wilson": 0.15, "symanzik": 0.09, "zeuthen": 0.13}
 """The scheme is stable up to 2.51/λ. The linearised flows' largest eigenvalues λ are 16, 26.7 and 17.8."""
 
 _FORCES: dict[str, Callable[..., forces.Force]] = {
-    "wilson": forces.wilson,
+    "wilson": WILSON.force,
     "symanzik": forces.symanzik,
     "zeuthen": forces.zeuthen,
 }

@@ -9,6 +9,7 @@ from jax import lax
 
 from lqcd_gan import stencil
 from lqcd_gan.gauge import checks, group, staples
+from lqcd_gan.gauge.action import WILSON
 from lqcd_gan.gauge.curvature import CurvedLinks, with_curvature
 from lqcd_gan.gauge.geometry import DIRECTIONS, T, others
 from lqcd_gan.gauge.programs import link_program, pack_links
@@ -39,12 +40,11 @@ def _climb(link: jax.Array, target: jax.Array) -> jax.Array:
 
 
 def _cooled_link(around: Any) -> jax.Array:
-    link, planes = around
-    return group.orthonormalize(_climb(link, group.add_up(map(staples.staple_pair, planes))))
+    return group.orthonormalize(_climb(*WILSON.link_and_staples(around)))
 
 
 def cooling_sweep(lattice: stencil.Lattice, links: stencil.Field) -> stencil.Field:
-    return lattice.sweep(_cooled_link, staples.around(links))
+    return lattice.sweep(_cooled_link, WILSON.around(links))
 
 
 def _ape_link(around: Any, kept: jax.Array, weights: jax.Array) -> jax.Array:

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
-import msgspec
-from lqcd_gan.settings import GENERATION_FLAGS, Settings
 from lqcd_gan.errors import InputError
 from lqcd_gan.io import storage
+from lqcd_gan.settings import GENERATION_FLAGS, Settings, time_index
 
 FORMAT = "lqcd-gan run"
 VERSION = 2
@@ -76,25 +76,44 @@ class Run(Settings):
         recorded = [record.chain for record in self.thermalization]
         return np.setdiff1d(self.chain, recorded).tolist() if self.command == "generate" else []
 
+    def thermalization_problems(self) -> dict[int, str]:
+        """By chain, why it may not have been in equilibrium."""
+        lost = "It has lost the record of its thermalisation; restore it from a copy."
+        problems = {record.chain: record.problem for record in self.thermalization if record.problem}
+        return problems | dict.fromkeys(self.chains_without_thermalization(), lost)
+
+    def name_of(self, row: int) -> str:
+        """How a message names one measurement."""
+        return (
+            self.source[row] if self.source else f"{self.path}, chain {self.chain[row]}, {self.number[row]}"
+        )
+
+    def time_index(self, flow_time: float | None) -> int:
+        """The place of a time among `flow_times`; the last for None."""
+        try:
+            return len(self.flow_times) - 1 if flow_time is None else time_index(self.flow_times, flow_time)
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from None
+
     def stream_lengths(self) -> dict[Path, int]:
         """How many measurements were read from each subfolder."""
         counts = np.bincount(self._places[:, 0], minlength=len(self._streams))
         return dict(zip(self._streams, counts.tolist(), strict=True))
 
-    def values(self, name: str, rows: type Rows = slice(None)) -> np.ndarray:
+    def values(self, name: str, rows: Rows = slice(None)) -> np.ndarray:
         """Reads one of the `saved` observables, but for links, of the chosen measurements only."""
         self._require(name)
         return self._in_memory[name][rows] if name in self._in_memory else self._read_fields(name, rows)
 
-    def densities(self, rows: type Rows = slice(None)) -> np.ndarray:
+    def densities(self, rows: Rows = slice(None)) -> np.ndarray:
         """q[row, t, x, y, z] at the last flow time."""
         return self.values("densities", rows)
 
-    def loops(self, rows: type Rows = slice(None)) -> np.ndarray:
+    def loops(self, rows: Rows = slice(None)) -> np.ndarray:
         """The Wilson loops W[row, level, level, separation, T - 1]."""
         return self.values("loops", rows)
 
-    def polyakov(self, rows: type Rows = slice(None)) -> np.ndarray:
+    def polyakov(self, rows: Rows = slice(None)) -> np.ndarray:
         """The complex Polyakov loops, before the flow."""
         return self.values("polyakov", rows)
 

@@ -94,10 +94,16 @@ class StreamWriter:
         if all(values.ndim == 1 for values in fields.values()):
             starts = map(run_folder.first_row, run_folder.block_paths(self.stream, "fields"))
             last = max((row for row in starts if self._tail_start <= row <= start), default=start)
-            earlier = run_folder.read_block(run_folder.block_path(self.stream, "fields", last)) if last < start else {}
+            earlier = (
+                run_folder.read_block(run_folder.block_path(self.stream, "fields", last))
+                if last < start
+                else {}
+            )
             # There are more after a kill, and fewer where a file has been lost.
             if earlier and all(last + len(values) >= start for values in earlier.values()):
-                fields = {name: np.concatenate([earlier[name][: start - last], fields[name]]) for name in fields}
+                fields = {
+                    name: np.concatenate([earlier[name][: start - last], fields[name]]) for name in fields
+                }
                 start = last
         write_block(run_folder.block_path(self.stream, "fields", start), fields)
 

@@ -8,6 +8,7 @@ import numpy as np
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.tables import names
 from lqcd_gan.io.tables.columns import Column, named
+from lqcd_gan.settings import time_index
 
 _SAMPLE_ROWS = 10**5
 _LEAST_STEPS = 10  # that show a trend
@@ -64,12 +65,15 @@ def find_flow_column(charge: Column, others: Sequence[Column]) -> Column | None:
     return None
 
 
-def last_time(column: Column) -> LastTime:
-    """Finds the largest flow time that nearly all configurations reach."""
+def last_time(column: Column, wanted: float | None) -> LastTime:
+    """Finds the largest flow time that nearly all configurations reach, ignoring any after `wanted`."""
     values = np.round(column.reals(), 5)  # a time that was summed from steps carries their rounding
     times, counts = np.unique(values, return_counts=True)
+    if wanted is not None:
+        end = time_index(times, wanted) + 1
+        times, counts = times[:end], counts[:end]
     configurations = int(counts.max())
-    last = np.flatnonzero(2 * counts > configurations)[-1]
+    last = int(np.flatnonzero(2 * counts > configurations)[-1]) if wanted is None else len(times) - 1
     lacking = configurations - int(counts[last])
     cure = f"choose one with --where={column.handle}=VALUE"
     if configurations == 1 < len(times):

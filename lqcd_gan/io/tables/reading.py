@@ -10,10 +10,12 @@ import numpy as np
 
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.gauge_files.reading import is_gauge_file
+from lqcd_gan.io.runs.run_folder import Run
 from lqcd_gan.io.tables import arrays, ensembles, flow_history, names, other_codes, text
 from lqcd_gan.io.tables.choice import find_charge
 from lqcd_gan.io.tables.columns import Column, named
 from lqcd_gan.io.tables.ordering import find_order
+from lqcd_gan.io.tables.run_table import as_run
 
 _IGNORED = "-"
 
@@ -33,6 +35,7 @@ class ChargeTable:
         stated_beta: The coupling, of whatever action, if a column gives it.
         lattice: The extents (t, x, y, z), if the file gives them.
         remarks: What was assumed or left out, in sentences, by a word for each kind.
+        run: All of a table that `convert` made of a run, unless rows or columns were chosen.
     """
 
     charge: np.ndarray
@@ -45,6 +48,7 @@ class ChargeTable:
     stated_beta: float | None = None
     lattice: tuple[int, ...] | None = None
     remarks: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    run: Run | None = None
 
 
 def read_table(
@@ -53,6 +57,7 @@ def read_table(
     *,
     where: Mapping[str, str | float] | None = None,
     header: Sequence[str] | None = None,
+    flow_time: float | None = None,
 ) -> ChargeTable:
     """Reads topological charges from a text, .npy or HDF5 file, whatever its name.
 
@@ -62,6 +67,7 @@ def read_table(
             one named Q, charge or the like.
         where: Keeps only the rows with these values, by the column's name or position, such as {"beta": 6}.
         header: A name for each column, in place of the file's own. A column named "-" is ignored.
+        flow_time: Which time of a flow history to take, if not the last.
 
     Raises:
         InputError: The table is faulty or ambiguous. The message names the file, the cause and the cure.
@@ -79,10 +85,11 @@ def read_table(
         hint = str(len(header)) if header and choice is None else choice
         columns, comments = _read_columns(Path(path), start, hint)
         columns, lattice = _with_names(columns, comments, header)
-        table = _interpret(*find_charge(columns, choice), comments, where or {})
+        run = None if where or header or choice not in (None, "Q") else as_run(Path(path), columns)
+        table = _interpret(*find_charge(columns, choice), comments, where or {}, flow_time)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return dataclasses.replace(table, lattice=lattice)
+    return dataclasses.replace(table, lattice=run.lattice if run else lattice, run=run)
 
 
 def _read_columns(path: Path, start: bytes, choice: str | None) -> tuple[list[Column], tuple[str, ...]]:
@@ -114,7 +121,11 @@ def _with_names(
 
 
 def _interpret(
-    charge: Column, others: list[Column], comments: tuple[str, ...], where: Mapping[str, str | float]
+    charge: Column,
+    others: list[Column],
+    comments: tuple[str, ...],
+    where: Mapping[str, str | float],
+    wanted_time: float | None,
 ) -> ChargeTable:
     for column in named(others, names.LIKELY_CHAIN, names.LIKELY_NUMBER, names.SETTING):
         if column.numeric:
@@ -129,10 +140,12 @@ def _interpret(
         flow = others.pop(flow_place)
         # Two ensembles may end at different times, and the choice of one time would hide the other.
         ensembles.require_one_ensemble(named(others, names.SETTING), ())
-        rows, time, remarks["incomplete_flow"] = flow_history.last_time(flow)
+        rows, time, remarks["incomplete_flow"] = flow_history.last_time(flow, wanted_time)
         is_time = flow.has_role(names.FLOW_TIME, names.TIME) or not flow.is_whole
         flow_time = time if is_time else None
         charge, *others = (column.take(rows) for column in (charge, *others))
+    if wanted_time is not None and flow_time is None:
+        raise InputError("it has no column of flow times; leave --flow_time out, or choose rows with --where")
     ensembles.require_one_ensemble(others, comments)
     order, others = find_order(charge, others)
     remarks["assumed_order"] = order.remark and f"The {order.remark} If that is wrong, use --header."

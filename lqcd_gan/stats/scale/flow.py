@@ -80,8 +80,9 @@ def topology_at_t0(
     timeline: Timeline,
     volume: int,
     colors: int = 3,
+    flow_time: float | None = None,
 ) -> Results:
-    """Estimates `q2_at_t0`, and t0²χ with Q at the last flow time (`t0_2_chi`) and at t0 (`t0_2_chi_at_t0`).
+    """Estimates `q2_at_t0`, and t0²χ with Q at `flow_time` (`t0_2_chi`) and at t0 (`t0_2_chi_at_t0`).
 
     The errors include that of t0 and its correlation with Q. All are None where `flow_scales` finds no t0.
 
@@ -92,6 +93,7 @@ def topology_at_t0(
         timeline: Of the n measurements.
         volume: The number of sites.
         colors: The N of SU(N).
+        flow_time: One of `times`; the last by default.
     """
     names = ("q2_at_t0", "t0_2_chi", "t0_2_chi_at_t0")
     crossings = _crossings("t0", times, energy, flow_reference(colors))
@@ -101,21 +103,25 @@ def topology_at_t0(
     for spline, t0 in zip(_SPLINES, crossings, strict=True):
         q2 = _curves(times, squares, *spline)
         at_t0 = q2(t0[0]) + q2(t0[0], 1) * (t0 - t0[0])
-        variants.append((at_t0, t0**2 * q2(times[-1]) / volume, t0**2 * at_t0 / volume))
+        variants.append(
+            (
+                at_t0,
+                t0**2 * q2(times[-1] if flow_time is None else flow_time) / volume,
+                t0**2 * at_t0 / volume,
+            )
+        )
     return Results({name: _estimate([v[i] for v in variants], timeline) for i, name in enumerate(names)})
 
 
 def energy_curve(times: np.ndarray, energy: np.ndarray, timeline: Timeline) -> list[Estimate]:
     """t²⟨E⟩ at each of `times` float[k], from E, float[n, k]."""
-    return [
-        average(column, timeline).mean.times(time**2) for time, column in zip(times, energy.T, strict=True)
-    ]
+    return [average(column, timeline).mean * time**2 for time, column in zip(times, energy.T, strict=True)]
 
 
 def _estimate(by_spline: list[np.ndarray], timeline: Timeline) -> Estimate:
     best = from_resamples(by_spline[0], timeline)
     spread = max(abs(float(other[0]) - best.value) for other in by_spline)
-    return from_parts(best.value, best.doubt, statistical=best.error, interpolation=spread)
+    return from_parts(best.value, best.doubt, statistical=best, interpolation=spread)
 
 
 def _crossings(

@@ -117,8 +117,9 @@ def static_potential(
     for index, name in enumerate(_NAMES):
         best = from_resamples(fit.values[:, index], timeline)
         plateau, fit_range = (abs(other.values[0, index] - best.value) for other in (later, narrower))
-        parts = {"statistical": best.error, "plateau": float(plateau), "fit_range": float(fit_range)}
-        estimates[name] = from_parts(best.value, best.doubt, **parts)
+        estimates[name] = from_parts(
+            best.value, best.doubt, statistical=best, plateau=float(plateau), fit_range=float(fit_range)
+        )
     doubts = _doubts(estimates["r0"], chosen, fit, settled)
     facts = {"fit_range": (chosen[0].distance, chosen[-1].distance), "fit_p_value": fit.probability}
     results = Results(estimates, tuple(doubts.values()), facts).doubted(next(iter(doubts), None))

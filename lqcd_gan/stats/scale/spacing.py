@@ -29,7 +29,7 @@ class Scale:
     @property
     def r0(self) -> Estimate:
         """r0/a, for r0 = `R0_FM`."""
-        return self.spacing_fm.power(-1).times(R0_FM)
+        return R0_FM / self.spacing_fm
 
 
 def necco_sommer_spacing(beta: float) -> Estimate | None:
@@ -58,9 +58,11 @@ def choose_scale(beta: float | None, spacing_fm: float | None = None, error_fm: 
 
 def with_scale(quantity: Estimate, factor: Estimate) -> Estimate:
     """Multiplies by a conversion factor, and keeps that factor's error apart as the part `scale`."""
-    product = quantity.times(factor.value).doubted(quantity.doubt or factor.doubt)
-    parts = dict(product.parts) or {"statistical": product.error}
-    return from_parts(product.value, product.doubt, **parts, scale=abs(quantity.value) * factor.error)
+    exact, scale = quantity * factor.value, factor * quantity.value
+    product = from_parts(
+        exact.value, exact.doubt, **(dict(exact.parts) or {"statistical": exact.error}), scale=scale.error
+    )
+    return dataclasses.replace(product, sources=exact.sources + scale.sources)
 
 
 def spacings_from_scales(scales: Mapping[str, Estimate | None]) -> dict[str, Estimate | None]:
@@ -70,7 +72,7 @@ def spacings_from_scales(scales: Mapping[str, Estimate | None]) -> dict[str, Est
     for name, (length_fm, exponent) in lengths.items():
         if name in scales:
             scale = scales[name]
-            spacings[f"spacing_fm_from_{name}"] = scale and with_scale(scale.power(exponent), length_fm)
+            spacings[f"spacing_fm_from_{name}"] = scale and with_scale(scale**exponent, length_fm)
     return spacings
 
 

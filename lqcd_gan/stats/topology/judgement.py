@@ -41,7 +41,7 @@ def judge(
     # |Q| decays as Q² does, and its lighter tail makes the fit sharper. A frozen Q shows only its noise.
     observables = {**({} if frozen else {"Q": charge, "Q²": np.abs(charge)}), **evidence}
     slowest = earlier.slowest | slowest_mode(observables, timeline)
-    judged = JudgedTimeline(timeline.chain, timeline.slot, slowest)
+    judged = JudgedTimeline(timeline.chain, timeline.slot, slowest, ensemble=timeline.ensemble)
     too_short = _too_short_notice(judged) or _open_window_notice(observables, judged)
     # A drift looks like a slow mode. Where that mode is too slow for the run, it must not excuse the drift.
     tested = JudgedTimeline(timeline.chain, timeline.slot) if too_short else judged

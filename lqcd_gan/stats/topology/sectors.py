@@ -60,18 +60,17 @@ def near_integer(charge: np.ndarray, distance: float) -> np.ndarray:
     return np.abs(charge / distance - np.rint(charge / distance)) < NEAR_INTEGER
 
 
-def define_charge(charge: np.ndarray, definition: str) -> tuple[np.ndarray, str]:
+def define_charge(charge: np.ndarray, definition: str, time: int = -1) -> tuple[np.ndarray, str]:
     """Applies one of `CHARGE_DEFINITIONS` to charges float[n, flow time], and describes it.
 
-    Z is fitted at the last flow time.
+    Z is fitted at the flow time of index `time`.
     """
     if definition == "raw":
         return charge, "raw"
     if definition == "rounded":
         return np.rint(charge), "rounded to the nearest integer"
     if definition == "rescaled":
-        distance = peak_distance(charge[:, -1])
-        return np.rint(
-            charge / distance
-        ), f"Q/Z rounded to the nearest integer, with fitted Z = {distance:.3f}"
+        distance = peak_distance(charge[:, time])
+        description = f"Q/Z rounded to the nearest integer, with fitted Z = {distance:.3f}"
+        return np.rint(charge / distance), description
     raise InputError(f"--charge={definition} is unknown; choose from {', '.join(CHARGE_DEFINITIONS)}")

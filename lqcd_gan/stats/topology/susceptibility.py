@@ -16,12 +16,12 @@ def susceptibility(q2: Estimate, lattice: Sequence[int], scale: Scale | None) ->
         return dict.fromkeys(["chi", "chi_quarter", *(["chi_quarter_mev", "r0_4_chi"] if scale else [])])
     if q2.error > q2.value / 2:  # too wide for the first-order error of a fourth root
         q2 = q2.doubted(q2.doubt or "⟨Q²⟩ is not known to 50%")
-    chi = q2.times(1 / math.prod(lattice))
-    estimates: dict[str, Estimate | None] = {"chi": chi, "chi_quarter": chi.power(0.25)}
+    chi = q2 / math.prod(lattice)
+    estimates: dict[str, Estimate | None] = {"chi": chi, "chi_quarter": chi**0.25}
     if scale:
-        inverse_spacing_mev = scale.spacing_fm.power(-1).times(HBAR_C_MEV_FM)
-        estimates["chi_quarter_mev"] = with_scale(chi.power(0.25), inverse_spacing_mev)
-        estimates["r0_4_chi"] = with_scale(chi, scale.r0.power(4))
+        inverse_spacing_mev = HBAR_C_MEV_FM / scale.spacing_fm
+        estimates["chi_quarter_mev"] = with_scale(chi**0.25, inverse_spacing_mev)
+        estimates["r0_4_chi"] = with_scale(chi, scale.r0**4)
     return estimates
 
 

@@ -15,6 +15,7 @@ from lqcd_gan import io, stats
 from lqcd_gan.definitions import Definition, lattice_text, su3_beta
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.runs.missing_data import missing_samples
+from lqcd_gan.io.runs.union import united
 from lqcd_gan.workflows.analysis import checked_coupling, table_checks
 
 _LARGEST_CHARGE = 1e6
@@ -27,7 +28,7 @@ class Charges:
     """Charges sorted by chain and configuration number, without duplicates, and what is known of them.
 
     Attributes:
-        path: Where they were read.
+        path: Where they were read; the first of several run folders.
         charge: float64[n], at `flow_time`.
         timeline: Their chains and places in Monte Carlo time.
         lattice: Extents, time first.
@@ -41,6 +42,7 @@ class Charges:
         run: The run folder, if they came from one.
         rows: int[n], the rows of the run or table that `charge` holds.
         evidence: A table's other measured columns by name, each float64[n] in the order of `charge`.
+        further_paths: The other run folders.
     """
 
     path: Path
@@ -56,12 +58,22 @@ class Charges:
     run: io.Run | None
     rows: np.ndarray
     evidence: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    further_paths: tuple[Path, ...] = ()
 
     @property
     def definition(self) -> Definition | None:
         """The group, the smoothing and the discretisation; None for a table."""
         origin = self.provenance.training if self.provenance else self.run
         return None if origin is None else origin.definition
+
+    @property
+    def has_densities(self) -> bool:
+        """Whether `densities` can read any."""
+        return (
+            self.run is not None
+            and "densities" in self.run.saved
+            and self.flow_time == self.run.flow_times[-1]
+        )
 
     @property
     def other_group(self) -> bool:
@@ -82,17 +94,29 @@ class Charges:
             evidence={name: values[keep] for name, values in self.evidence.items()},
         )
 
+    def without_first(self, count: int) -> "Charges":
+        """Drops so many measurements at the start of each chain."""
+        if self.provenance:
+            raise InputError(f"{self.path} holds generated charges, which have no start; leave --skip out")
+        if count >= (longest := self.timeline.lengths.max()):
+            raise InputError(
+                f"--skip={count} leaves nothing, as the longest chain has {longest} measurements"
+            )
+        return self.select(stats.Timeline.regular(self.timeline.lengths).slot >= count)
+
     def densities(self) -> np.ndarray:
         """Reads their measured charge densities, float32 `q[n, t, x, y, z]`."""
         if self.run is None:
             raise InputError(
                 f"{self.path} holds no measured densities; give the folder of generate or measure"
             )
+        if self.flow_time != self.run.flow_times[-1]:
+            raise InputError(f"{self.path} keeps densities at its last flow time only; leave --flow_time out")
         return self.run.densities(self.rows).astype("f4", copy=False)
 
 
 def load_charges(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
     column: str | None = None,
     beta: float | None = None,
     lattice: tuple[int, ...] | None = None,
@@ -101,11 +125,13 @@ def load_charges(
     *,
     where: Mapping[str, str | float] | None = None,
     header: Sequence[str] | None = None,
+    skip: int = 0,
+    flow_time: float | None = None,
 ) -> Charges:
     """Reads a run folder, a table or generated samples.
 
     Args:
-        path: The folder or file.
+        path: The folder or file, or several run folders of one ensemble.
         column: Which column of a table is the charge, where that is ambiguous.
         beta: For data that does not record it. Contradicting the data is an error.
         lattice: Likewise.
@@ -113,15 +139,24 @@ def load_charges(
         spacing_error_fm: The error of that spacing.
         where: Which rows of a table to keep; see `io.read_table`.
         header: Names for a table's columns; likewise.
+        skip: How many measurements to drop at the start of each chain.
+        flow_time: At which to take the charges, if not the last.
     """
-    path = Path(path)
-    if path.is_dir():
+    paths = [Path(path)] if isinstance(path, str | os.PathLike) else list(map(Path, path))
+    path = paths[0]
+    if path.is_dir() or len(paths) > 1:
         for flag, value in {"column": column, "where": where, "header": header}.items():
             if value is not None:
                 raise InputError(f"{path} is a run folder, and --{flag} applies to tables; leave it out")
-        charges, stated_beta = _from_run(path)
+        charges, stated_beta = _from_folders(paths, flow_time)
     else:
-        charges, stated_beta = _from_table(path, io.read_table(path, column, where=where, header=header))
+        table = io.read_table(path, column, where=where, header=header, flow_time=flow_time)
+        charges, stated_beta = (
+            _from_run(path, table.run, flow_time) if table.run else _from_table(path, table)
+        )
+        del table  # which may be very long
+    if skip:
+        charges = charges.without_first(skip)
     beta = _reconcile(path, "beta", charges.beta, beta)
     lattice = _reconcile(path, "lattice", charges.lattice, lattice)
     if io.betas_differ(stated_beta, beta):
@@ -143,30 +178,47 @@ def load_charges(
     )
 
 
-def _from_run(path: Path) -> tuple[Charges, float | None]:
+def _from_folders(paths: Sequence[Path], flow_time: float | None) -> tuple[Charges, float | None]:
+    runs, missing = [], []
+    for path in paths:
+        if path.is_file():
+            raise InputError(f"{path} is a file, and only run folders can be taken together; give it alone")
+        runs.append(run := io.read_run(path))
+        missing += (lacking := io.find_missing(run))
+        if not len(run):
+            lost = [entry.description for entry in lacking if entry.lost]
+            raise InputError(
+                lost[0] if lost else f"{path} holds no measurements yet; let {run.command} run for longer"
+            )
+    run, repeats = united(runs, flow_time)
+    charges, stated_beta = _from_run(paths[0], run, flow_time)
+    notices = [*charges.notices, *_missing_data_notices(missing)]
+    if repeats:
+        message = f"{repeats[0]} {len(repeats)} such chain(s) were left out; give each run its own --seed."
+        logger.warning("%s", message)  # not every command shows the notices
+        notices.append(stats.Notice("repeated_stream", message))
+    return dataclasses.replace(charges, notices=tuple(notices), further_paths=tuple(paths[1:])), stated_beta
+
+
+def _from_run(path: Path, run: io.Run, flow_time: float | None) -> tuple[Charges, float | None]:
     """The charges with what the run records, and the β that its files state."""
-    run = io.read_run(path)
-    missing = io.find_missing(run)
-    if not len(run):
-        if lost := [entry for entry in missing if entry.lost]:
-            raise InputError(lost[0].description)
-        raise InputError(f"{path} holds no measurements yet; let {run.command} run for longer")
+    time = run.time_index(flow_time)
     with _about_charges(path, run.charge[:, -1]):
         rows, timeline, notices = (
             _arrange_without_copies(run)
-            if run.source
+            if run.command == "measure"
             else stats.arrange(run.charge[:, -1], run.chain, run.number)
         )
     charges = Charges(
         path=path,
-        charge=np.asarray(run.charge[rows, -1], float),
+        charge=np.asarray(run.charge[rows, time], float),
         timeline=timeline,
         lattice=run.lattice,
         beta=run.beta,
         spacing_fm=run.spacing_fm,
         scale=None,
-        flow_time=float(run.flow_times[-1]),
-        notices=(*notices, *_missing_data_notices(missing)),
+        flow_time=float(run.flow_times[time]),
+        notices=tuple(notices),
         provenance=None,
         run=run,
         rows=rows,
@@ -270,7 +322,7 @@ def _arrange_without_copies(run: io.Run) -> tuple[np.ndarray, stats.Timeline, li
     kept = np.setdiff1d(np.arange(len(run)), pairs[:, 1])
     rows, timeline, notices = stats.arrange(run.charge[kept, -1], run.chain[kept], run.number[kept])
     if len(pairs):
-        original, copy = (run.source[row] for row in min(pairs.tolist()))
+        original, copy = map(run.name_of, min(pairs.tolist()))
         message = (
             f"{len(run) - len(kept)} file(s) repeat a field and were left out; {copy} repeats {original}."
         )

@@ -1,18 +1,23 @@
 """What every analysis says first: which ensemble this is, and how far it can be trusted."""
 
 import dataclasses
+import itertools
 from typing import Any
 
 import numpy as np
 
 from lqcd_gan import io, stats
+from lqcd_gan.observables import OBSERVABLES, single_numbers
 from lqcd_gan.stats.equilibrium import UNSETTLED
 from lqcd_gan.workflows.analysis.charges import Charges
+
+_MOST_PROBLEMS = 3
 
 
 def describe(charges: Charges) -> dict[str, Any]:
     """The facts that identify the data."""
-    facts: dict[str, Any] = {"source": str(charges.path), "generated": charges.provenance is not None}
+    facts: dict[str, Any] = {"source": ", ".join(map(str, (charges.path, *charges.further_paths)))}
+    facts["generated"] = charges.provenance is not None
     facts["n"] = len(charges.charge)
     if charges.provenance:
         facts["training_size"] = charges.provenance.training.size
@@ -31,7 +36,8 @@ def short_flow_notice(charges: Charges) -> stats.Notice | None:
         charges.flow_time,
     )
     if usual is None and run is not None:
-        reached = run.flow_times[-1] ** 2 * run.energy[charges.rows, -1].mean()
+        index = run.time_index(time)
+        reached = run.flow_times[index] ** 2 * run.energy[charges.rows, index].mean()
         enough = reached > stats.flow_reference(run.colors) / 2
     else:
         enough = time is None or time > (usual or 0) / 4
@@ -58,9 +64,8 @@ def judged(charges: Charges) -> Charges:
             "the plaquette": run.plaquette[charges.rows],
             "the flowed E": run.energy[charges.rows, -1],
         }
-        if "polyakov" in run.saved:
-            evidence["the Polyakov loop"] = polyakov_modulus(charges)
-        known += _thermalization_notices(run)
+        evidence |= {f"the {OBSERVABLES[name].label}": values for name, values in numbers_of(charges).items()}
+        known += thermalization_notices(run)
     timeline = stats.judge(charges.charge, charges.timeline, evidence, known, not short_flow_notice(charges))
     scale = charges.scale
     if run and scale and scale.source == "t0" and not isinstance(charges.timeline, stats.JudgedTimeline):
@@ -76,16 +81,22 @@ def doubts_of(charges: Charges) -> tuple[stats.Notice, ...]:
     return stats.JudgedTimeline.of(charges.timeline).notices
 
 
-def polyakov_modulus(charges: Charges) -> np.ndarray:
-    """float[n], for a run that saved the loop. Its phase changes no other observable."""
+def numbers_of(charges: Charges) -> dict[str, np.ndarray]:
+    """A run's observables that are single numbers, each float[n]. A phase changes no other observable."""
     assert charges.run is not None
-    return np.abs(charges.run.polyakov(charges.rows).astype(complex))
+    stored = {name: charges.run.values(name, charges.rows) for name in single_numbers(charges.run)}
+    return {
+        name: np.abs(values.astype(complex)) if OBSERVABLES[name].is_complex else values.astype(float)
+        for name, values in stored.items()
+    }
 
 
-def _thermalization_notices(run: io.Run) -> list[stats.Notice]:
-    messages = []
-    if failed := [record for record in run.thermalization if record.problem]:
-        messages.append(f"Chain {', '.join(str(record.chain) for record in failed)}: {failed[0].problem}")
-    if lost := run.chains_without_thermalization():
-        messages.append(f"Chain {lost[0]} has lost the record of its thermalisation; restore it from a copy.")
-    return [stats.Notice("not_thermalised", " ".join(messages), UNSETTLED)] if messages else []
+def thermalization_notices(run: io.Run) -> list[stats.Notice]:
+    """One notice for all chains that may not have been in equilibrium, if there are any."""
+    problems = run.thermalization_problems()
+    sentences = (
+        f"Chain {', '.join(str(chain) for chain in problems if problems[chain] == problem)}: {problem}"
+        for problem in dict.fromkeys(problems.values())
+    )
+    message = " ".join(itertools.islice(sentences, _MOST_PROBLEMS))
+    return [stats.Notice("not_thermalised", message, UNSETTLED)] if problems else []

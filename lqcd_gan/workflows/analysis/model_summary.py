@@ -13,7 +13,9 @@ def training_q2_of(training: io.TrainingSet) -> stats.Estimate:
 
 def generator_q2_of(training: io.TrainingSet, generator: io.GeneratorCheck) -> stats.Estimate:
     """The ⟨Q²⟩ that a model records of itself."""
-    return stats.Estimate(generator.q2, generator.q2_error, generator_doubt(_notices(training, generator)))
+    return stats.Estimate(
+        generator.q2, generator.q2_error, generator_doubt(model_warnings(training, generator))
+    )
 
 
 def summarize_model(info: io.ModelInfo) -> tuple[str, dict[str, Any]]:
@@ -40,12 +42,8 @@ def summarize_model(info: io.ModelInfo) -> tuple[str, dict[str, Any]]:
     return "\n".join(lines), {**data, "warnings": warnings}
 
 
-def model_warnings(training: io.TrainingSet, generator: io.GeneratorCheck | None) -> list[str]:
-    """What a user of the model or of its samples must know, a sentence or two each."""
-    return [notice.message for notice in _notices(training, generator)]
-
-
-def _notices(training: io.TrainingSet, generator: io.GeneratorCheck | None) -> tuple[stats.Notice, ...]:
+def model_warnings(training: io.TrainingSet, generator: io.GeneratorCheck | None) -> tuple[stats.Notice, ...]:
+    """What a user of the model or of its samples must know."""
     real = training_q2_of(training)
     generated = stats.Estimate(generator.q2, generator.q2_error) if generator else real
     return stats.generator_notices(

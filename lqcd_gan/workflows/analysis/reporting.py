@@ -91,7 +91,7 @@ def _check_comparable(real: Charges, generated: Charges) -> None:
 def _density_sections(real: Charges | None, generated: Charges | None) -> list[page.Section]:
     """The first field of each source that has any."""
     fields = {}
-    if real and real.run and "densities" in real.run.saved:
+    if real and real.has_densities:
         fields["Monte Carlo"] = real.earliest(1).densities()[0]
     if generated and generated.provenance and generated.provenance.target == "density":
         fields["generated"] = io.read_densities(generated.path, slice(1))[0]
@@ -107,7 +107,7 @@ def _density_sections(real: Charges | None, generated: Charges | None) -> list[p
 
 def thermalization_plots(real: Charges) -> list[Plot]:
     """The plaquette from the hot and the cold start, if the charges come from a generated run."""
-    if not (real.run and real.run.thermalization):
+    if not (real.run and any(len(record.hot) for record in real.run.thermalization)):
         return []
     hot, cold = zip(*((record.hot, record.cold) for record in real.run.thermalization), strict=True)
     return [

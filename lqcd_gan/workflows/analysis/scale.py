@@ -50,9 +50,7 @@ def set_scale(charges: Charges) -> Scales:
     if "loops" in run.saved:
         potential = stats.static_potential(run.loops(charges.rows), run.loop_separations, timeline)
     else:
-        save = ",".join(
-            [*(name for name in run.saved if name != "polyakov"), "loops"]
-        )  # that is always saved
+        save = ",".join(dict.fromkeys([*run.save, "loops"]))
         message = f"r0 needs Wilson loops; rerun {run.command} with --save={save} and a new --out."
         potential = stats.StaticPotential(Results({"r0": None}, (Notice("no_loops", message),)))
     results = potential.results | flow_scales(charges, ("t0", "w0"))

@@ -11,7 +11,7 @@ from lqcd_gan.stats import Estimate, Notice, Results
 from lqcd_gan.stats.scale.spacing import NECCO_SOMMER_RANGE
 from lqcd_gan.stats.topology.sectors import CHARGE_DEFINITIONS, no_peaks_notice
 from lqcd_gan.workflows.analysis.charges import Charges
-from lqcd_gan.workflows.analysis.ensemble_checks import describe, judged, polyakov_modulus, short_flow_notice
+from lqcd_gan.workflows.analysis.ensemble_checks import describe, judged, numbers_of, short_flow_notice
 from lqcd_gan.workflows.analysis.model_summary import generator_q2_of, training_q2_of
 from lqcd_gan.workflows.analysis.scale import flow_scales
 
@@ -31,10 +31,10 @@ def analyze(charges: Charges, definition: str = "raw") -> Results:
             f"the error of generated charges is known for raw Q only; leave out --charge={definition}"
         )
     charges, run = judged(charges), charges.run
-    history, description = stats.define_charge(
-        run.charge[charges.rows] if run else charges.charge[:, None], definition
-    )
-    results = _susceptibility(dataclasses.replace(charges, charge=history[:, -1]))
+    history = run.charge[charges.rows] if run else charges.charge[:, None]
+    time = run.time_index(charges.flow_time) if run else 0
+    history, description = stats.define_charge(history, definition, time)
+    results = _susceptibility(dataclasses.replace(charges, charge=history[:, time]))
     if charges.provenance:
         results |= Results(facts={"copy_correlation": charges.provenance.generator.copy_correlation})
     else:
@@ -135,7 +135,9 @@ def _along_the_flow(charges: Charges, history: np.ndarray, at_end: Results) -> R
     assert run is not None
     times, energy = run.flow_times, run.energy[charges.rows]
     scales = flow_scales(charges, ["t0"])
-    at_t0 = stats.topology_at_t0(times, energy, history, timeline, math.prod(run.lattice), run.colors)
+    at_t0 = stats.topology_at_t0(
+        times, energy, history, timeline, math.prod(run.lattice), run.colors, charges.flow_time
+    )
     t0, chi = scales.estimates["t0"], at_end.estimates["chi"]
     at_t0 = at_t0.doubted(chi.doubt or t0.doubt) if t0 and chi else Results(dict.fromkeys(at_t0.estimates))
     rows = {}
@@ -143,9 +145,7 @@ def _along_the_flow(charges: Charges, history: np.ndarray, at_end: Results) -> R
         q2 = _q2_like(final, charge, timeline)
         name, quarter = _quarter(q2, charges)
         rows[float(time)] = {"t2_e": t2e, "q2": q2, name: quarter}
-    unflowed = {"plaquette": run.plaquette[charges.rows]}
-    if "polyakov" in run.saved:
-        unflowed["polyakov"] = polyakov_modulus(charges)
+    unflowed = {"plaquette": run.plaquette[charges.rows], **numbers_of(charges)}
     means = Results({name: stats.average(values, timeline).mean for name, values in unflowed.items()})
     if "polyakov" in run.saved:
         means |= Results(facts={"polyakov_axis": "txyz"[run.polyakov_axis]})

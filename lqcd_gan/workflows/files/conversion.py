@@ -1,4 +1,4 @@
-"""Rewrites a gauge file or a charge density in another format."""
+"""Rewrites a gauge file, a run or a charge density in another format."""
 
 import logging
 from pathlib import Path
@@ -8,6 +8,7 @@ from lqcd_gan.definitions import LINK_DTYPES
 from lqcd_gan.errors import InputError
 from lqcd_gan.io import storage
 from lqcd_gan.io.gauge_files.writing import FIXED_PRECISIONS
+from lqcd_gan.io.tables.run_table import write_run_table
 
 _log = logging.getLogger(__name__)
 
@@ -47,6 +48,17 @@ def convert(
     if precision is None and (header.precision, written.precision) == ("double", "single"):
         _log.warning("%s files hold single precision, so the links were rounded", file_format)
     return written
+
+
+def export_table(source: Path, target: Path) -> int:
+    """Writes the measurements of a run as a new CSV file; returns how many there are."""
+    run = io.read_run(source)
+    if not len(run):
+        raise InputError(f"{source} holds no measurements yet; let {run.command} run for longer")
+    for entry in io.find_missing(run):
+        _log.warning("%s. The table holds the measurements that are there.", entry.description)
+    write_run_table(run, target)
+    return len(run)
 
 
 def export_density(source: Path, target: Path, index: int) -> float:

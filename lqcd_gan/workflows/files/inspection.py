@@ -1,5 +1,6 @@
 """Says what a file or folder holds, having read and verified all of it."""
 
+import itertools
 import math
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,9 @@ from lqcd_gan.errors import InputError
 from lqcd_gan.io import models, storage
 from lqcd_gan.io.runs import chain_state, run_folder, stage_times
 from lqcd_gan.io.runs.missing_data import missing_samples
+from lqcd_gan.settings import STARTS
 from lqcd_gan.workflows.analysis import table_checks
+from lqcd_gan.workflows.analysis.ensemble_checks import thermalization_notices
 from lqcd_gan.workflows.analysis.model_summary import summarize_model
 from lqcd_gan.workflows.runtime.progress import progress_bar
 
@@ -105,9 +108,9 @@ def _inspect_run(path: Path) -> Facts:
         "versions": run.versions,
         "verified": ["checksums"],
         "warnings": [
-            *(f"{entry.description}." for entry in missing),
+            *(stats.Notice("missing_data", f"{entry.description}.") for entry in missing),
             *_lost_checkpoints(run),
-            *(record.problem for record in run.thermalization if record.problem),
+            *thermalization_notices(run),
         ],
     }
     if run.path != path:
@@ -115,11 +118,16 @@ def _inspect_run(path: Path) -> Facts:
     return facts
 
 
-def _lost_checkpoints(run: io.Run) -> list[str]:
+def _lost_checkpoints(run: io.Run) -> list[stats.Notice]:
     """No result depends on a checkpoint, so its loss leaves a run intact."""
     streams = [stream for stream in run.stream_lengths() if run_folder.read_thermalization(stream)]
     lost = [path for stream in streams if not (path := stream / chain_state.CHECKPOINT_FILE).exists()]
-    return [f"{path} is missing, so extending the run repeats that chain's sweeps." for path in lost]
+    cost = "so extending the run repeats that chain's sweeps"
+    return [
+        stats.Notice("lost_checkpoint", f"{path} is missing, {cost}.")
+        for path in lost
+        if run.command == "generate"
+    ]
 
 
 def _verify_stages(study: Path) -> Facts:
@@ -140,16 +148,14 @@ def _verify_stored_fields(run: io.Run) -> None:
         raise InputError(f"{run.path}: chain {lost[0]} has lost {run_folder.THERMALIZATION_FILE}; restore it")
     for checkpoint in run.path.glob(f"*/{chain_state.CHECKPOINT_FILE}"):
         chain_state.read_checkpoint(checkpoint.parent)
+    if run.command == "generate" and run.start not in STARTS and len(run):
+        io.read_gauge(run.path / run_folder.START_FILE)
     step = 1 if "links" in run.saved else min(1 + _SITES_IN_MEMORY // math.prod(run.lattice), 1024)
     with progress_bar("Verifying", len(run), unit="config") as bar:
         for start in range(0, len(run), step):
             rows = slice(start, start + step)
-            if "densities" in run.saved:
-                run.densities(rows)
-            if "loops" in run.saved:
-                run.loops(rows)
-            if "polyakov" in run.saved:
-                run.polyakov(rows)
+            for name in sorted(set(run.saved) - {"links"}):
+                run.values(name, rows)
             if "links" in run.saved:
                 io.read_gauge(run.links_file(start), lattice=run.lattice)
             bar.update(len(run.chain[rows]))
@@ -182,7 +188,7 @@ def _inspect_table(path: Path, table: io.ChargeTable) -> Facts:
     if provenance is None:
         table_checks.refuse_placeholders(path, table)
         copies = table_checks.without_copies(table, *stats.arrange(table.charge, table.chain)[:2])[2]
-        facts["warnings"] = [*table.remarks.values(), *(notice.message for notice in copies)]
+        facts["warnings"] = [*itertools.starmap(stats.Notice, table.remarks.items()), *copies]
     else:
         training = provenance.training
         facts |= {"training_n": training.size, "lattice": training.lattice, "beta": training.beta}

@@ -91,8 +91,10 @@ def _with_doubts(comparison: Comparison, info: io.ModelInfo, held_out: Charges) 
             for name, each in columns.items()
         }
 
-    warnings = model_warnings(info.training, info.generator)
-    warnings += [f"In the held-out data: {notice.message}" for notice in notices]
+    warnings = [
+        *model_warnings(info.training, info.generator),
+        *(stats.Notice(notice.code, f"In the held-out data: {notice}") for notice in notices),
+    ]
     return Comparison(marked(comparison.references), marked(comparison.candidates), warnings=warnings)
 
 

@@ -7,11 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lqcd_gan.settings import Settings, flag_text
-from lqcd_gan.io import storage
-from lqcd_gan.definitions import lattice_text
 from lqcd_gan.errors import InputError
+from lqcd_gan.io import storage
 from lqcd_gan.io.runs import run_folder, run_writer
+from lqcd_gan.settings import Settings, flag_text
 from lqcd_gan.workflows.runtime import cluster
 
 logger = logging.getLogger(__name__)

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lqcd_gan.settings import Settings
-from lqcd_gan import io
 from lqcd_gan.io import storage
 from lqcd_gan.io.runs import chain_state, run_folder, run_writer
+from lqcd_gan.settings import Settings
 from lqcd_gan.workflows.runtime import cluster
 from lqcd_gan.workflows.runtime.checkpoints import checkpoints
 from lqcd_gan.workflows.runtime.progress import progress_bar

@@ -4,20 +4,19 @@ import functools
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import jax
 import numpy as np
 
-from lqcd_gan.settings import Settings
-from lqcd_gan import gauge, io
-from lqcd_gan.definitions import LINK_DTYPES
+from lqcd_gan import gauge
 from lqcd_gan.io.runs.chain_state import ChainState
+from lqcd_gan.settings import Settings
 from lqcd_gan.workflows.runtime.progress import progress_bar
 from lqcd_gan.workflows.runtime.teams import Team, to_host
 from lqcd_gan.workflows.simulation import defaults, measurement, settling, starts
-from lqcd_gan.workflows.simulation.samplers import sampler_of
-from typing import Any
 from lqcd_gan.workflows.simulation.markov_chain import MarkovChain
+from lqcd_gan.workflows.simulation.samplers import sampler_of
 
 # This fixes the random numbers of every stored run. Do not change it.
 _SITE_UPDATES_PER_CALL = 2 * 10**7  # a few seconds on a CPU, after which a signal is heeded
@@ -73,9 +72,7 @@ class ChainBatch:
 
     def thermalize(self, charge: settling.Verdict, safe_point: Callable[[], None]) -> None:
         """Brings the chains to equilibrium. One whose plaquette fails its check goes on for longer."""
-        checks = [
-            factor * self._settings.least_thermalization for factor in defaults.THERMALIZATION_FACTORS
-        ]
+        checks = [factor * self._settings.least_thermalization for factor in defaults.THERMALIZATION_FACTORS]
         checks += [charge.sweeps] * (charge.sweeps > checks[-1])
         for index, sweeps in enumerate(checks):
             unsettled = [chain for chain in self._chains if chain.record is None]
@@ -84,7 +81,11 @@ class ChainBatch:
                     logger.info(
                         "Chain %d has not shown equilibrium; going on to sweep %d.", chain.number, sweeps
                     )
-            self._advance("cold", dict.fromkeys(unsettled, defaults.companion_sweeps(sweeps, self._settings.start)), safe_point)
+            self._advance(
+                "cold",
+                dict.fromkeys(unsettled, defaults.companion_sweeps(sweeps, self._settings.start)),
+                safe_point,
+            )
             self._advance("hot", dict.fromkeys(unsettled, max(sweeps, charge.sweeps)), safe_point)
             judged, last = (
                 {chain: chain.judge(sweeps, charge) for chain in unsettled},
@@ -122,9 +123,7 @@ class ChainBatch:
         links = starts.first_links(key, role == "cold", chain.out, self._settings, team)
         return ChainState(to_host(links), 0, [float(gauge.plaquette(links))])
 
-    def _advance(
-        self, role: str, targets: Mapping[MarkovChain, int], safe_point: Callable[[], None]
-    ) -> None:
+    def _advance(self, role: str, targets: Mapping[MarkovChain, int], safe_point: Callable[[], None]) -> None:
         """Takes chains in this role to their target sweeps, and records their plaquettes and charges."""
         if not targets:
             return

@@ -65,7 +65,9 @@ def plan(job: Job, out: Path) -> Settings:
 def _refuse_impossible(settings: Settings) -> None:
     if any(extent % 2 for extent in settings.lattice):
         lattice = lattice_text(settings.lattice)
-        raise InputError(f"--lattice={lattice} has an odd extent; the heatbath's checkerboard needs even ones")
+        raise InputError(
+            f"--lattice={lattice} has an odd extent; the heatbath's checkerboard needs even ones"
+        )
     if settings.beta and settings.beta > _MAX_BETA:
         raise InputError(
             f"--beta={settings.beta:g} leaves no fluctuation above rounding; use at most {_MAX_BETA:g}"
@@ -91,7 +93,9 @@ def _with_counts(job: Job, out: Path) -> Settings:
         "chains": defaults.chains(job.configs, places, each),
     }
     chosen: dict[str, Any] = {
-        name: getattr(stored, name, value) for name, value in usual.items() if getattr(settings, name) == UNCHOSEN
+        name: getattr(stored, name, value)
+        for name, value in usual.items()
+        if getattr(settings, name) == UNCHOSEN
     }
     settings = dataclasses.replace(settings, **chosen)
     resources.require_memory(measured, team, settings.chains)
@@ -129,7 +133,9 @@ def generate(job: Job, out: Path) -> io.Run:
         with cluster.together():
             if cluster.is_leader():
                 starts.keep_copy(job.start_file, out, settings)
-            work = campaign.Campaign(out, settings, teams.own_team(job.split, settings.lattice[0]), job.configs)
+            work = campaign.Campaign(
+                out, settings, teams.own_team(job.split, settings.lattice[0]), job.configs
+            )
         cluster.require_same_job((work.done, work.first_sweeps))
         _announce(out, settings, work.quotas, work.done)
         with jax.enable_x64(settings.precision == "double"):
@@ -142,7 +148,9 @@ def _announce(out: Path, settings: Settings, quotas: list[int], done: list[int])
     if missing <= 0:
         logger.info("%s has %d measurements already.", out, sum(done))
         return
-    flags = settings.typed(("lattice", "beta", "chains", "sweeps", "overrelax", "thermalization", "flow_time"))
+    flags = settings.typed(
+        ("lattice", "beta", "chains", "sweeps", "overrelax", "thermalization", "flow_time")
+    )
     logger.info("%s: %s", f"Resuming after {sum(done)} measurements" if any(done) else "Generating", flags)
     resources.announce_disk(out, settings, missing, chains=done.count(0))
     scale = stats.choose_scale(settings.beta, settings.spacing_fm) if settings.colors == 3 else None

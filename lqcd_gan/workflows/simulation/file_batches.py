@@ -13,11 +13,10 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from lqcd_gan.settings import Settings
 from lqcd_gan import gauge, io
-from lqcd_gan.definitions import LINK_DTYPES
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.runs import run_writer
+from lqcd_gan.settings import Settings
 from lqcd_gan.workflows.runtime import cluster
 from lqcd_gan.workflows.runtime.checkpoints import checkpoints
 from lqcd_gan.workflows.runtime.progress import progress_bar
@@ -40,9 +39,7 @@ def read_links(path: Path, settings: Settings) -> np.ndarray:
     return links.astype(settings.link_dtype, copy=False)
 
 
-def measure_files(
-    files: Sequence[PendingFile], stream: Path, settings: Settings, team: Team
-) -> list[str]:
+def measure_files(files: Sequence[PendingFile], stream: Path, settings: Settings, team: Team) -> list[str]:
     """Appends the files' measurements to `stream`, and returns a line for each that could not be read."""
     share = range(team.number, len(files), team.teams)
     team = team._replace(devices=team.devices[: len(share) or 1])
@@ -75,9 +72,7 @@ def measure_files(
     return failures
 
 
-def _read(
-    paths: Mapping[int, Path], settings: Settings
-) -> tuple[dict[int, np.ndarray], dict[int, str]]:
+def _read(paths: Mapping[int, Path], settings: Settings) -> tuple[dict[int, np.ndarray], dict[int, str]]:
     """This process's fields; and for the files of all processes, in order, why each is unreadable, or ""."""
     fields, complaints = {}, dict.fromkeys(paths, "")
     for index, path in paths.items():

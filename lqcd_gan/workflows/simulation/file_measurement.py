@@ -13,19 +13,18 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from lqcd_gan.settings import Settings
 from lqcd_gan import gauge, io, stats
-from lqcd_gan.definitions import lattice_text, su3_beta
+from lqcd_gan.definitions import lattice_text
 from lqcd_gan.errors import InputError
 from lqcd_gan.io import storage
 from lqcd_gan.io.runs import run_folder, run_writer
+from lqcd_gan.settings import Settings
 from lqcd_gan.stats.scale import coupling
 from lqcd_gan.workflows.runtime import cluster, teams
 from lqcd_gan.workflows.runtime.resuming import begin_or_resume, stored_settings
-from lqcd_gan.workflows.simulation import file_batches, measurement, own_scale, resources
+from lqcd_gan.workflows.simulation import file_batches, measurement, own_scale, remeasuring, resources
 from lqcd_gan.workflows.simulation.file_batches import PendingFile
 from lqcd_gan.workflows.simulation.file_order import label_files
-from lqcd_gan.workflows.simulation import remeasuring
 
 _STREAM = "files"
 _PLAQUETTES_CHECKED = 3  # their median counts, so that one field from before equilibrium does not
@@ -68,7 +67,9 @@ def measure(
         labels = remeasuring.labels_by_file(source) if source else None
         for path in labels or _expand_folders(paths, failures):
             try:
-                files.append(_File(path, io.read_gauge_header(path, lattice=given.get("lattice")), _fingerprint(path)))
+                files.append(
+                    _File(path, io.read_gauge_header(path, lattice=given.get("lattice")), _fingerprint(path))
+                )
             except InputError as error:
                 failures.append(str(error))
     identities = [(file.path.name, file.fingerprint) for file in files]
@@ -147,7 +148,11 @@ def _plan(
     """The settings of the ensemble: from the flags, else from the run so far, else from most of the files."""
     if stored and stored.seed is not None:
         raise InputError(f"{out} measures a run again, and takes no other files; use another --out")
-    shape, colors = (stored.lattice, stored.colors) if stored else _most_common((header.shape, header.colors) for header in headers)
+    shape, colors = (
+        (stored.lattice, stored.colors)
+        if stored
+        else _most_common((header.shape, header.colors) for header in headers)
+    )
     fitting = [header for header in headers if header.shape == shape]
     beta, stated_beta = (_most_common(getattr(x, name) for x in fitting) for name in ("beta", "stated_beta"))
     known = stored or Settings(command="measure", lattice=shape, colors=colors, beta=beta)

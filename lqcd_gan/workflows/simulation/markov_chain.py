@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from lqcd_gan.settings import Settings
 from lqcd_gan import io, stats
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.runs import chain_state, run_folder, run_writer
 from lqcd_gan.io.runs.chain_state import ChainState
+from lqcd_gan.settings import Settings
 from lqcd_gan.workflows.simulation import defaults, measurement
 from lqcd_gan.workflows.simulation.settling import Verdict
 
@@ -48,7 +48,9 @@ class MarkovChain:
     def judge(self, hot_sweeps: int, charge: Verdict) -> tuple[bool, io.Thermalization]:
         """Whether the plaquettes up to this sweep show equilibrium, and the record if no more are judged."""
         hot = np.array(self.states["hot"].plaquettes[: max(hot_sweeps, charge.sweeps) + 1])
-        cold = np.array(self.states["cold"].plaquettes[: defaults.companion_sweeps(hot_sweeps, self._settings.start) + 1])
+        cold = np.array(
+            self.states["cold"].plaquettes[: defaults.companion_sweeps(hot_sweeps, self._settings.start) + 1]
+        )
         notice = stats.check_thermalization([hot[: hot_sweeps + 1], cold])
         return not notice, io.Thermalization(
             self.number, hot, cold, notice.message if notice else charge.problem

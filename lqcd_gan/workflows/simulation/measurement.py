@@ -10,11 +10,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from lqcd_gan.settings import Settings
 from lqcd_gan import definitions, gauge, io, stats
-from lqcd_gan.observables import OBSERVABLES
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.runs import run_folder, run_writer
+from lqcd_gan.observables import OBSERVABLES
+from lqcd_gan.settings import Settings
 from lqcd_gan.workflows.runtime.teams import to_host
 from lqcd_gan.workflows.simulation import defaults
 
@@ -58,7 +58,9 @@ def completed(settings: Settings, usual_time: float | None = None) -> Settings:
     except InputError as error:
         raise InputError(f"--{error}") from None
     if settings.flow_intervals > _MAX_FLOW_INTERVALS:
-        raise InputError(f"{settings.typed(['flow_intervals'])} is too many; use at most {_MAX_FLOW_INTERVALS}")
+        raise InputError(
+            f"{settings.typed(['flow_intervals'])} is too many; use at most {_MAX_FLOW_INTERVALS}"
+        )
     if settings.flow == "cooling" and any(extent % 2 for extent in settings.lattice):
         raise InputError("cooling goes by checkerboard and needs even extents; choose another --flow")
     usual_time = usual_time or formula_time(settings) or defaults.FLOW_TIME
@@ -89,7 +91,9 @@ def measure(links: jax.Array, settings: Settings) -> dict[str, jax.Array]:
         energy=settings.energy_definition,
     )
     values = {"plaquette": gauge.plaquette(links), "energy": history.energy, "charge": history.charge}
-    return values | {name: OBSERVABLES[name].kernel_fn(gauge, links, history, settings) for name in settings.saved}
+    return values | {
+        name: OBSERVABLES[name].kernel_fn(gauge, links, history, settings) for name in settings.saved
+    }
 
 
 def measure_batch(fields: jax.Array, settings: Settings) -> list[dict[str, np.ndarray]]:

@@ -14,7 +14,15 @@ from lqcd_gan.workflows.simulation.markov_chain import stream_of
 
 # The seed and the start say which chains these are, so that no analysis counts them twice.
 _ENSEMBLE = ("lattice", "colors", "beta", "stated_beta", "seed", "start")
-_MEASUREMENT = ("spacing_fm", "precision", "flow", "charge_definition", "energy_definition", "flow_time", "flow_intervals")
+_MEASUREMENT = (
+    "spacing_fm",
+    "precision",
+    "flow",
+    "charge_definition",
+    "energy_definition",
+    "flow_time",
+    "flow_intervals",
+)
 
 logger = logging.getLogger(__name__)
 

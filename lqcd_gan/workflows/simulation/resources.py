@@ -7,14 +7,12 @@ from pathlib import Path
 
 import humanize
 import jax
-import numpy as np
 import psutil
 
-from lqcd_gan.settings import Settings
-from lqcd_gan import cgroups, gauge, io
-from lqcd_gan.definitions import LINK_DTYPES
+from lqcd_gan import cgroups, gauge
 from lqcd_gan.errors import InputError
 from lqcd_gan.observables import OBSERVABLES
+from lqcd_gan.settings import Settings
 from lqcd_gan.workflows.runtime.teams import Team
 
 _PROGRAM_BYTES = 500 * 10**6
@@ -64,7 +62,9 @@ def chains_per_device(settings: Settings, split: int) -> int:
 
 def disk_needed(settings: Settings, measurements: int, chains: int = 0) -> int:
     """The bytes of data in this many measurements, and in the checkpoints of this many chains."""
-    row = 8 * (3 + 2 * len(settings.flow_times)) + sum(OBSERVABLES[name].size(settings) for name in settings.saved)
+    row = 8 * (3 + 2 * len(settings.flow_times)) + sum(
+        OBSERVABLES[name].size(settings) for name in settings.saved
+    )
     return measurements * row + chains * OBSERVABLES["links"].size(settings)
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from lqcd_gan import gauge, stats
 from lqcd_gan.settings import Settings
-from lqcd_gan import definitions, gauge, io, stats
 from lqcd_gan.workflows.simulation import defaults
 
 _INTERVALS = 8  # between the charges that one verdict rests on
@@ -32,9 +32,7 @@ def verdict_sweeps(settings: Settings) -> list[int]:
     limit, doublings = settings.settling_limit, (settings.least_thermalization * 2**k for k in range(32))
     possible = [sweeps for sweeps in doublings if limit and sweeps >= 2 * _INTERVALS]
     allowed = [sweeps for sweeps in possible if sweeps <= limit] or possible[:1]
-    earliest = defaults.earliest_verdict(
-        settings.su3_beta, settings.chains
-    )
+    earliest = defaults.earliest_verdict(settings.su3_beta, settings.chains)
     return [sweeps for sweeps in allowed if sweeps >= earliest] or allowed[-1:]
 
 

@@ -6,12 +6,12 @@ import time
 
 import jax
 
-from lqcd_gan.settings import Settings
-from lqcd_gan import gauge, io
-from lqcd_gan.observables import OBSERVABLES
-from lqcd_gan.workflows.simulation.samplers import sampler_of
+from lqcd_gan import gauge
 from lqcd_gan.definitions import LINK_DTYPES
+from lqcd_gan.observables import OBSERVABLES
+from lqcd_gan.settings import Settings
 from lqcd_gan.workflows.simulation import defaults, settling
+from lqcd_gan.workflows.simulation.samplers import sampler_of
 
 # The cost of each task for one site, in heatbath sweeps; from the benchmarks on a CPU.
 _STEP = {"wilson": 1.1, "symanzik": 3.3, "zeuthen": 3.7, "cooling": 0.6, "stout": 0.4, "ape": 1.3}
@@ -52,7 +52,9 @@ def ensemble_seconds(settings: Settings, split: int, done: int, configs: int) ->
         + times / 4
         + sum(OBSERVABLES[name].cost for name in settings.saved)
     )
-    hot = min(settling.verdict_sweeps(settings), default=settings.least_thermalization)  # the charge may need more
+    hot = min(
+        settling.verdict_sweeps(settings), default=settings.least_thermalization
+    )  # the charge may need more
     thermalization = hot + defaults.companion_sweeps(settings.least_thermalization, settings.start)
     work = (configs - done) * each + (done == 0) * settings.chains * thermalization * sweep
     speed = _seconds_per_site(settings.precision, settings.colors) / min(

@@ -4,10 +4,10 @@ import dataclasses
 from collections.abc import Mapping
 
 from lqcd_gan import gan, stats
-from lqcd_gan.settings import UNCHOSEN
-from lqcd_gan.workflows.simulation.ensemble import Job
 from lqcd_gan.errors import InputError
+from lqcd_gan.settings import UNCHOSEN
 from lqcd_gan.workflows.generators.training_config import RECIPES
+from lqcd_gan.workflows.simulation.ensemble import Job
 from lqcd_gan.workflows.study.stages import EnsembleStage, TrainingStage
 
 _CONFIGS_PER_SCALE_CONFIG, _LEAST_SCALE_CONFIGS = 16, 10  # loops cost more than all else on a field
@@ -63,7 +63,9 @@ def further_stages(monte_carlo: EnsembleStage, generator: TrainingStage, configs
         )
 
     scale = Job(
-        dataclasses.replace(settings, seed=generator.config.seed ^ 1, start="hot", chains=UNCHOSEN, save=("loops",)),
+        dataclasses.replace(
+            settings, seed=generator.config.seed ^ 1, start="hot", chains=UNCHOSEN, save=("loops",)
+        ),
         max(_LEAST_SCALE_CONFIGS, configs // _CONFIGS_PER_SCALE_CONFIG),
         monte_carlo.job.split,
     )
