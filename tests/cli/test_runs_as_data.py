@@ -19,7 +19,8 @@ def without_source(data):
 def split_by_chain(whole, parts):
     """Makes a run of its own of each chain."""
     for chain, part in enumerate(parts):
-        write_run(part, n=0, chains=0, seed=chain, loops=True)
+        write_run(part, n=1, chains=1, seed=chain, loops=True)
+        shutil.rmtree(part / "chain-0000")
         shutil.copytree(whole / f"chain-{chain:04d}", part / f"chain-{chain:04d}")
 
 
@@ -118,6 +119,7 @@ def test_skip_and_flow_time_apply_to_tables(tmp_path, capsys):
     [
         {},
         {"problem": 'It drifts, "a lot"; go on.', "spacing_fm": 0.1},
+        {"problem": "It drifts; go on."},
         {"colors": 4, "flow": "stout", "charge_definition": "5li"},
         {"command": "measure", "beta": None, "stated_beta": 4.4},
         {"flow_time": 0},

@@ -106,12 +106,20 @@ def _find_delimiter(content: list[str], lines: Sequence[str], column: str | None
         counts = [row.count(delimiter) for row in rows]
         if 2 * sum(map(bool, counts)) <= len(rows):
             continue
+        if delimiter in ";|" and _only_in_remarks(delimiter, content, rows[-1]):
+            continue
         if delimiter == "\t" and _tabs_only_align(rows):
             continue
         if delimiter == "," and _commas_are_decimal(with_digits, lines, column):
             continue
         return delimiter
     return " "
+
+
+def _only_in_remarks(delimiter: str, content: list[str], row: str) -> bool:
+    """Whether the header, unlike a title, has commas between its names, so that `delimiter` is mere text."""
+    header = split(content[0], ",")
+    return delimiter not in content[0] and _names_charge(header) and len(header) == len(split(row, ",")) > 2
 
 
 def _tabs_only_align(rows: list[str]) -> bool:
