@@ -57,7 +57,7 @@ def united(runs: Sequence[Run], flow_time: float | None) -> tuple[Run, list[str]
         runs[0],
         **joined,
         command="generate" if all(run.command == "generate" for run in runs) else "measure",
-        flow_times=times,
+        flow_times=runs[0].flow_times[np.isin(runs[0].flow_times.round(_SAME_TIME), times)],
         saved=tuple(name for name in runs[0].saved if _is_shared(name, runs)),
         source=tuple(source),
         thermalization=tuple(records),
