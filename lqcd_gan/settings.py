@@ -42,7 +42,7 @@ GENERATION_FLAGS = (
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
 class Settings:
-    """Fixed when a run's folder is made, except that `chains` may grow. `--help` explains the flags.
+    """Fixed when a run's folder is made, except that it may grow. `--help` explains the flags.
 
     Attributes:
         command: "generate" or "measure".
@@ -52,6 +52,8 @@ class Settings:
         spacing_fm: The lattice spacing, only if the user gave it.
         seed: None for other codes' files.
         start: One of `STARTS`, or a digest of the field that the chains began from.
+        configs: The most measurements that have been asked for.
+        earlier_chains: The values that `chains` had before it was raised.
         flow_time: None until it has been chosen for the ensemble.
         save: The observables that were asked for.
         saved: Those that are kept.
@@ -76,6 +78,8 @@ class Settings:
     algorithm: str = "heatbath"
     hits: int = 1
     chains: int = UNCHOSEN
+    configs: int = UNCHOSEN
+    earlier_chains: tuple[int, ...] = ()
     sweeps: int = UNCHOSEN
     overrelax: int = UNCHOSEN
     least_thermalization: int = UNCHOSEN

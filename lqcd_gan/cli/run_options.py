@@ -98,9 +98,9 @@ def job(flags: FlagValues, out: Path) -> "Job":
     """What the flags of `define_ensemble_flags` ask of the run in `out`."""
     from lqcd_gan.workflows.simulation.ensemble import job_for
 
-    defaults: dict[str, Any] = {name: flags[name].default for name in ("lattice", "beta", "seed")}
+    defaults: dict[str, Any] = {name: flags[name].default for name in ("lattice", "beta", "seed", "configs")}
     usual = Settings(command="generate", **defaults)
-    return job_for(out, given(flags, GENERATION_FLAGS), usual, flags.configs, flags.split)
+    return job_for(out, given(flags, GENERATION_FLAGS | {"configs": "configs"}), usual, flags.split)
 
 
 def summary(run: "Run", failures: Sequence[str] = ()) -> Output:

@@ -11,7 +11,7 @@ from lqcd_gan.io.gauge_files.reading import (
 from lqcd_gan.io.gauge_files.writing import GAUGE_FORMATS, write_gauge
 from lqcd_gan.io.models import Model, ModelInfo, is_model, read_model
 from lqcd_gan.io.provenance import GeneratorCheck, Provenance, TrainingSet
-from lqcd_gan.io.runs.missing_data import MissingData, find_missing
+from lqcd_gan.io.runs.missing_data import MissingData, find_missing, read_measurements
 from lqcd_gan.io.runs.run_folder import Run, Thermalization, is_run, read_run
 from lqcd_gan.io.samples import Samples, read_densities, read_provenance, read_samples
 from lqcd_gan.io.tables.reading import ChargeTable, read_table
@@ -40,6 +40,7 @@ __all__ = [
     "read_gauge",
     "read_gauge_file",
     "read_gauge_header",
+    "read_measurements",
     "read_model",
     "read_provenance",
     "read_run",

@@ -72,7 +72,9 @@ class _Fluctuations:
         total = np.sum([slope * each.deviations for each, slope in terms], axis=0)
         # What cancels to rounding, as x − x does, is exact.
         rounding = 1e-12 * max(abs(slope) * np.abs(each.deviations).max() for each, slope in terms)
-        return average(total, self.timeline).mean if np.ptp(total) > rounding else Estimate(0.0, 0.0)
+        judged = [each.timeline for each, _ in terms if isinstance(each.timeline, JudgedTimeline)]
+        timeline = max(judged, key=lambda each: each.slowest.time, default=self.timeline)
+        return average(total, timeline).mean if np.ptp(total) > rounding else Estimate(0.0, 0.0)
 
 
 def join_chains(chains: np.ndarray | Sequence[np.ndarray]) -> tuple[np.ndarray, Timeline]:

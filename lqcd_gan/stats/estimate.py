@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
+from lqcd_gan.errors import InputError
+
 
 class Source(Protocol):
     """One cause of error, which several estimates may share: an ensemble's fluctuations, or a lone error."""
@@ -118,6 +120,8 @@ def propagated(value: float, slopes: Iterable[tuple[Estimate | float, float]]) -
     by_ensemble = collections.defaultdict(list)
     for term in sources:
         by_ensemble[term[0].ensemble].append(term)
+    if None in by_ensemble and any(isinstance(name, str) for name in by_ensemble):
+        raise InputError("these estimates may be correlated; name the ensemble of each, or of none")
     shares = [terms[0][0].error_of(terms) for terms in by_ensemble.values()]
     known = all(math.isfinite(each.error) for each, _ in uncertain)
     doubt = next((each.doubt for each in (*(each for each, _ in uncertain), *shares) if each.doubt), None)

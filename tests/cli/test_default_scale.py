@@ -78,7 +78,7 @@ def test_unreadable_files_fix_no_flow_time(ensemble, tmp_path, capsys):
 
 
 def test_the_wilson_loops_follow_the_spacing_however_it_is_known(ensemble, tmp_path, monkeypatch):
-    monkeypatch.setattr("lqcd_gan.workflows.simulation.file_batches.measure_files", lambda *_: [])
+    monkeypatch.setattr("lqcd_gan.workflows.files.file_batches.measure_files", lambda *_: [])
     flags = ensemble[1], "--save=loops", "--flow_time=0"
     assert measure(tmp_path / "t0", *flags).smearing_levels == (1, 4, 7)  # as at β = 5.7
     spacing = stats.necco_sommer_spacing(6.2).value

@@ -92,7 +92,7 @@ def test_in_a_model_that_was_trained_on_the_sound_part(tmp_path, capsys):
     assert not unmarked(json.loads(capsys.readouterr().out))
     assert not unmarked(json_of(capsys, "sample", model, f"--out={tmp_path / 's.txt'}"))
     data = json_of(capsys, "evaluate", model, table)
-    assert not unmarked(data) and any("held-out" in warning for warning in data["warnings"])
+    assert not unmarked(data) and any("held-out" in warning["message"] for warning in data["warnings"])
 
 
 def test_rare_topology_gets_a_limit_in_mev(tmp_path, capsys):

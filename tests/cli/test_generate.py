@@ -195,7 +195,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(whole, tmp_path, monkeypat
 
 def test_sigkill_at_random_moments_loses_nothing(tmp_path):
     script = (
-        "import sys; from lqcd_gan import cgroups, cli; from lqcd_gan.workflows import checkpoints\n"
+        "import sys; from lqcd_gan import cli; from lqcd_gan.workflows.runtime import checkpoints\n"
         "checkpoints.SAVE_INTERVAL_SECONDS = 0; cli.main(sys.argv[1:])"
     )
     out, random, seen = tmp_path / "killed", np.random.default_rng(0), 0

@@ -13,7 +13,7 @@ import pytest
 from lqcd_gan import cli, gauge, io
 from lqcd_gan.observables import OBSERVABLES, Observable
 from lqcd_gan.workflows.analysis.charges import load_charges
-from lqcd_gan.workflows.simulation import campaign, samplers
+from lqcd_gan.workflows.simulation import campaign, samplers, settling
 from tests.gauge import plain
 from tests.stats.runs import codes, json_of, refusal_of, text_of
 
@@ -165,3 +165,44 @@ def test_a_sampler_is_one_file_and_one_row(tmp_path, capsys, monkeypatch):
     run = generate(tmp_path, f"{FLAGS} --configs=3 --algorithm=reflection")
     np.testing.assert_allclose(run.plaquette, run.thermalization[0].hot[0], atol=1e-5)
     assert len(set(run.charge[:, 0])) == 3 and "acceptance=1" in capsys.readouterr().err
+
+
+def test_a_run_remembers_how_long_it_was_to_be(tmp_path):
+    generate(tmp_path, f"{FLAGS} --chains=2 --configs=4")
+    shutil.rmtree(tmp_path / "chain-0001")
+    assert len(generate(tmp_path, "")) == 4
+
+
+def test_added_chains_are_judged_as_those_of_a_new_run(tmp_path, monkeypatch):
+    judged = []
+
+    def judge(charges, sweeps, is_last):
+        judged.append((len(charges), sweeps, is_last))
+        return settling.Verdict(sweeps, "It remembers." * (len(charges) == 2 and sweeps < 32))
+
+    monkeypatch.setattr(settling, "judge", judge)
+    generate(tmp_path, f"{FLAGS} --thermalization=16 --configs=1")
+    run = generate(tmp_path, "--chains=3 --configs=3")
+    assert judged == [(1, 16, False), (2, 16, False), (2, 32, False)]
+    assert all(len(record.hot) > 32 for record in run.thermalization[1:])
+
+
+def test_files_that_were_measured_in_several_runs_are_one_chain_and_count_once(whole, tmp_path):
+    files = [shutil.copy(whole.links_file(row), tmp_path / f"cfg.{10 * row:03d}") for row in range(9)]
+    for name, share, flags in (("even", files[::2], []), ("rest", files[1:], ["--step_size=0.1"])):
+        assert (
+            cli.main(["measure", *map(str, share), "--flow_time=0.2", f"--out={tmp_path / name}", *flags])
+            == 0
+        )
+    charges = load_charges([tmp_path / "even", tmp_path / "rest"])
+    assert charges.timeline.lengths.tolist() == [9]
+    np.testing.assert_allclose(charges.run.plaquette[charges.rows], whole.plaquette, atol=1e-6)
+
+
+def test_a_second_run_is_not_measured_into_the_first_ones_folder(whole, tmp_path, capsys):
+    other = generate(tmp_path / "other", f"{FLAGS} --hits=2 --configs=1 --save=links")
+    (other.path / "chain-0000" / "thermalization.h5").unlink()
+    text_of(capsys, "measure", other.path, out := f"--out={tmp_path / 'again'}")
+    assert "use another --out" in refusal_of(capsys, "measure", whole.path, out)
+    assert "leave those flags out" in refusal_of(capsys, "measure", other.path, out, "--beta=6")
+    assert "lost the record" in json_of(capsys, "analyze", tmp_path / "again")["warnings"][0]["message"]

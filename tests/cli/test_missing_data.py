@@ -7,7 +7,7 @@ import pytest
 
 from lqcd_gan import cli, io
 from lqcd_gan.io import storage
-from lqcd_gan.io.runs import run_writer
+from lqcd_gan.io.runs import run_folder, run_writer
 from tests.stats.runs import json_of
 
 FLAGS = "--lattice=4x4x4x4 --beta=5.8 --sweeps=2 --thermalization=1 --flow_time=0.5 --chains=2 --configs=6"
@@ -59,7 +59,7 @@ def test_other_commands_name_a_deleted_chain(run, capsys, caplog, monkeypatch, c
 
 def test_an_analysis_names_lost_last_measurements(run, capsys):
     path = run / "chain-0001" / "measurements-0000000000.h5"
-    rows = io.run_folder.read_block(path)
+    rows = run_folder.read_block(path)
     run_writer.write_block(path, {name: column[:1] for name, column in rows.items()})  # as from an old backup
     assert "chain-0001 has lost its last measurements" in missing_data_warning(capsys, run)
 
@@ -70,7 +70,10 @@ def test_a_run_that_stopped_before_its_second_chain_is_intact_but_unfinished(run
         shutil.copy(run / "run.h5", stopped)
         shutil.copytree(run / "chain-0000", stopped / "chain-0000")
         raise KeyboardInterrupt
-    assert "unfinished, and has no measurements of chain 1" in json_of(capsys, "info", stopped)["warnings"][0]
+    assert (
+        "unfinished, and has no measurements of chain 1"
+        in json_of(capsys, "info", stopped)["warnings"][0]["message"]
+    )
     assert "unfinished" in missing_data_warning(capsys, stopped)
     generate(stopped)
     capsys.readouterr()

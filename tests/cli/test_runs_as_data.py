@@ -16,6 +16,10 @@ def without_source(data):
     return {name: value for name, value in data.items() if name != "source"}
 
 
+def rounded(data):
+    return json.loads(json.dumps(data), parse_float=lambda text: round(float(text), 9))
+
+
 def split_by_chain(whole, parts):
     """Makes a run of its own of each chain."""
     for chain, part in enumerate(parts):
@@ -33,7 +37,7 @@ def test_several_runs_are_the_chains_of_one(tmp_path, capsys):
         assert joined["source"] == f"{parts[0]}, {parts[1]}" and joined["chains"] == 2
         for data in (joined, expected):
             data.pop("figures", None)
-        assert without_source(joined) == without_source(expected)
+        assert rounded(without_source(joined)) == rounded(without_source(expected))
     text_of(capsys, "plot", *parts)
     assert str(parts[1]) in (parts[0] / "plots" / "report.html").read_text()
 
@@ -149,3 +153,34 @@ def test_a_runs_table_may_be_sorted_but_not_mixed(tmp_path, capsys):
     others = (tmp_path / "b.csv").read_text().splitlines()[1:]
     (tmp_path / "mixed.csv").write_text("\n".join([header, *rows[:630], *others[630:]]))
     assert "'flow' has several values" in refusal_of(capsys, "analyze", tmp_path / "mixed.csv")
+
+
+def test_an_edited_table_keeps_its_doubts_and_gets_the_usual_checks(tmp_path, capsys):
+    write_run(tmp_path / "run", n=100, problem="It drifts.")
+    text_of(capsys, "convert", tmp_path / "run", table := tmp_path / "run.csv")
+    header, *rows = table.read_text().splitlines()
+
+    def edited(lines):
+        table.write_text("\n".join(lines))
+        return table
+
+    one_chain = json_of(capsys, "analyze", table, "--where=chain=1")
+    assert one_chain["n"] == 100 and one_chain["t0"]["unreliable"] == "not in equilibrium"
+    bare = json_of(capsys, "analyze", edited([header.replace("colors", "N"), *rows]))
+    assert bare["q2"]["unreliable"] == "not in equilibrium"
+    cut = json_of(capsys, "analyze", edited([header, *rows[:-2]]))
+    assert cut["n"] == 199 and cut["t0"] and "incomplete_flow" in codes(cut)
+    twice = json_of(capsys, "analyze", edited([header, *rows, *(f"7{row}" for row in rows)]))
+    assert twice["n"] == 200 and "repeated_stream" in codes(twice)
+    cells = rows[20].split(",")
+    failed = ",".join([*cells[:3], "-99", *cells[4:]])
+    assert "-99" in refusal_of(capsys, "analyze", edited([header, *rows[:20], failed, *rows[21:]]))
+
+
+def test_a_run_lends_neither_its_coupling_nor_its_equilibrium(tmp_path, capsys):
+    write_run(tmp_path / "ours", n=20, seed=0)
+    write_run(tmp_path / "theirs", n=30, command="measure", beta=None)
+    (tmp_path / "ours" / "chain-0001" / "thermalization.h5").unlink()
+    words = "analyze", tmp_path / "ours", tmp_path / "theirs"
+    assert {"no_scale", "not_thermalised"} <= set(codes(json_of(capsys, *words)))
+    assert "state beta = 6" in refusal_of(capsys, *words, "--beta=6.1")

@@ -63,4 +63,6 @@ def test_the_verdict_survives_interruptions_and_lost_files(tmp_path, monkeypatch
 def test_a_charge_that_outlasts_the_limit_is_flagged(tmp_path, capsys, settles_at_sweep_64):
     run = generate(tmp_path, 3, *SETTLING, "--settling_limit=40", "--json")
     assert min(run.number) == 32
-    assert "Chain 2: It remembers." in json.loads(capsys.readouterr().out)["warnings"]
+    assert json.loads(capsys.readouterr().out)["warnings"] == [
+        {"code": "not_thermalised", "message": "Chain 0, 1, 2: It remembers."}
+    ]

@@ -129,9 +129,9 @@ def test_a_flipped_bit_is_refused_or_harmless(tmp_path, name):
 
 def test_files_of_a_newer_release_are_refused(tmp_path):
     with h5py.File(shutil.copy(MODEL / "model.h5", tmp_path), "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     text = (STORED / "samples.txt").read_text()
-    (tmp_path / "q.txt").write_text(text.replace('"format_version":1', '"format_version":2'))
+    (tmp_path / "q.txt").write_text(text.replace('"format_version":1', '"format_version":3'))
     for read_fn, name in ((io.read_model, "model.h5"), (io.read_samples, "q.txt")):
         with pytest.raises(InputError, match="newer"):
             read_fn(tmp_path / name)

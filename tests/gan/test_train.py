@@ -84,7 +84,7 @@ def test_the_model_records_its_training_set_and_settings(table, tmp_path, capsys
     assert info.versions["jax"] == jax.__version__
     assert printed["training_q2"] == {"value": training.q2, "error": training.q2_error}
     assert printed["bias"]["value"] == pytest.approx(info.generator.q2 - training.q2)
-    assert not printed["passed"] and "failed its checks" in printed["warnings"][0]  # five steps teach nothing
+    assert not printed["passed"] and "failed its checks" in printed["warnings"][0]["message"]  # in five steps
 
 
 def test_the_scale_and_its_error_survive_training_and_sampling(table, tmp_path):

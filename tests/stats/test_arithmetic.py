@@ -58,3 +58,5 @@ def test_overlapping_measurements_are_not_taken_for_independent():
     values = np.random.default_rng(2).normal(size=500)
     with pytest.raises(InputError, match="may be correlated"):
         stats.gamma_method(values).mean - stats.gamma_method(values[:400]).mean
+    with pytest.raises(InputError, match="name the ensemble of each"):
+        stats.gamma_method(values).mean + stats.gamma_method(values, "a").mean

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lqcd_gan.errors import InputError
-from lqcd_gan.workflows.simulation.file_order import label_files
+from lqcd_gan.workflows.files.file_order import label_files
 
 
 @pytest.mark.parametrize(

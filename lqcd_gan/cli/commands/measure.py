@@ -35,7 +35,7 @@ def define_flags(flags: FlagValues) -> None:
 
 
 def run(flags: FlagValues, *files: str) -> Output:
-    from lqcd_gan.workflows.simulation.file_measurement import measure
+    from lqcd_gan.workflows.files.file_measurement import measure
 
     paths = [Path(file) for file in files]
     with cluster_options.joined(flags):

@@ -11,6 +11,7 @@ from lqcd_gan.io import storage
 from lqcd_gan.io.runs import run_folder, run_writer
 
 CHECKPOINT_FILE = "checkpoint.h5"
+CHAIN, COMPANION = "hot", "cold"  # the roles in a checkpoint, which files name after their usual starts
 
 
 @dataclasses.dataclass
@@ -31,14 +32,14 @@ class ChainState:
 
 
 def write_checkpoint(stream: Path, states: dict[str, ChainState]) -> None:
-    """Saves a chain ("hot") and, while it thermalises, its companion ("cold")."""
+    """Saves a chain and, while it thermalises, its companion."""
     arrays = {}
-    for start, state in states.items():
-        arrays[f"{start}_links"] = np.asarray(state.links)
-        arrays[f"{start}_sweep"] = np.array([state.sweep])
-        arrays[f"{start}_plaquettes"] = np.array(state.plaquettes)
+    for role, state in states.items():
+        arrays[f"{role}_links"] = np.asarray(state.links)
+        arrays[f"{role}_sweep"] = np.array([state.sweep])
+        arrays[f"{role}_plaquettes"] = np.array(state.plaquettes)
         if state.charges:
-            arrays[f"{start}_charges"] = np.array(list(state.charges.items()))
+            arrays[f"{role}_charges"] = np.array(list(state.charges.items()))
     run_writer.write_block(stream / CHECKPOINT_FILE, arrays)
 
 
@@ -48,14 +49,14 @@ def read_checkpoint(stream: Path) -> dict[str, ChainState]:
         return {}
     arrays = run_folder.read_block(stream / CHECKPOINT_FILE)
     return {
-        start: ChainState(
-            arrays[f"{start}_links"],
-            int(arrays[f"{start}_sweep"][0]),
-            arrays[f"{start}_plaquettes"].tolist(),
-            _charges(arrays, start),
+        role: ChainState(
+            arrays[f"{role}_links"],
+            int(arrays[f"{role}_sweep"][0]),
+            arrays[f"{role}_plaquettes"].tolist(),
+            _charges(arrays, role),
         )
-        for start in ("hot", "cold")
-        if f"{start}_links" in arrays
+        for role in (CHAIN, COMPANION)
+        if f"{role}_links" in arrays
     }
 
 
@@ -64,9 +65,9 @@ def read_charges(stream: Path) -> dict[int, float]:
     if not (stream / CHECKPOINT_FILE).exists():
         return {}
     with storage.read_hdf5(stream / CHECKPOINT_FILE, run_folder.FORMAT, run_folder.VERSION) as file:
-        return _charges(file, "hot")
+        return _charges(file, CHAIN)
 
 
-def _charges(arrays: Mapping[str, Any], start: str) -> dict[int, float]:
-    name = f"{start}_charges"
+def _charges(arrays: Mapping[str, Any], role: str) -> dict[int, float]:
+    name = f"{role}_charges"
     return {int(sweep): charge for sweep, charge in arrays[name][:].tolist()} if name in arrays else {}

@@ -1,10 +1,12 @@
 """Finds what a run folder or a file of samples lacks, from the traces that remain in it."""
 
+import logging
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from lqcd_gan.errors import InputError
 from lqcd_gan.io import storage
 from lqcd_gan.io.provenance import Provenance
 from lqcd_gan.io.runs import run_folder
@@ -12,6 +14,8 @@ from lqcd_gan.io.runs.chain_state import CHECKPOINT_FILE
 from lqcd_gan.io.runs.run_folder import Run
 
 _MOST_NAMED = 8
+
+logger = logging.getLogger(__name__)
 
 
 class MissingData(NamedTuple):
@@ -49,6 +53,20 @@ def find_missing(run: Run) -> list[MissingData]:
         cure = f"restore them from a copy, or repeat its {run.command} command"
         found.append(MissingData(f"{run.path} is missing the measurements{which}; {cure}", True))
     return found
+
+
+def read_measurements(path: Path) -> tuple[Run, list[MissingData]]:
+    """Reads a run that must hold some measurements, and warns of those that it lacks."""
+    run = run_folder.read_run(path)
+    missing = find_missing(run)
+    if not len(run):
+        lost = [entry.description for entry in missing if entry.lost]
+        raise InputError(
+            lost[0] if lost else f"{path} holds no measurements yet; let {run.command} run for longer"
+        )
+    for entry in missing:
+        logger.warning("%s.", entry.description)
+    return run, missing
 
 
 def missing_samples(path: Path, provenance: Provenance | None, count: int) -> list[MissingData]:

@@ -54,6 +54,9 @@ class Run(Settings):
         charge: float64[n, k], Q at `flow_times`.
         source: The n measured files; empty for a generated run.
         thermalization: One record for each generated chain that has finished thermalising.
+        streams: The subfolders that hold the rows.
+        places: int64[n, 2], an index into `streams` and the row there.
+        in_memory: The observables of a run that was read from a table, and so has no streams.
     """
 
     path: Path
@@ -64,9 +67,9 @@ class Run(Settings):
     charge: np.ndarray
     source: tuple[str, ...]
     thermalization: tuple[Thermalization, ...]
-    _streams: tuple[Path, ...]
-    _places: np.ndarray  # int64[n, 2]: index into _streams, and row there
-    _in_memory: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
+    streams: tuple[Path, ...]
+    places: np.ndarray
+    in_memory: Mapping[str, np.ndarray] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.chain)
@@ -76,11 +79,18 @@ class Run(Settings):
         recorded = [record.chain for record in self.thermalization]
         return np.setdiff1d(self.chain, recorded).tolist() if self.command == "generate" else []
 
+    def thermalization_records(self) -> list[Thermalization]:
+        """`thermalization`, and for each chain that has lost its record an empty one that says so."""
+        problem = "It has lost the record of its thermalisation; restore it from a copy."
+        lost = (
+            Thermalization(chain, np.empty(0), np.empty(0), problem)
+            for chain in self.chains_without_thermalization()
+        )
+        return [*self.thermalization, *lost]
+
     def thermalization_problems(self) -> dict[int, str]:
         """By chain, why it may not have been in equilibrium."""
-        lost = "It has lost the record of its thermalisation; restore it from a copy."
-        problems = {record.chain: record.problem for record in self.thermalization if record.problem}
-        return problems | dict.fromkeys(self.chains_without_thermalization(), lost)
+        return {record.chain: record.problem for record in self.thermalization_records() if record.problem}
 
     def name_of(self, row: int) -> str:
         """How a message names one measurement."""
@@ -97,13 +107,13 @@ class Run(Settings):
 
     def stream_lengths(self) -> dict[Path, int]:
         """How many measurements were read from each subfolder."""
-        counts = np.bincount(self._places[:, 0], minlength=len(self._streams))
-        return dict(zip(self._streams, counts.tolist(), strict=True))
+        counts = np.bincount(self.places[:, 0], minlength=len(self.streams))
+        return dict(zip(self.streams, counts.tolist(), strict=True))
 
     def values(self, name: str, rows: Rows = slice(None)) -> np.ndarray:
         """Reads one of the `saved` observables, but for links, of the chosen measurements only."""
         self._require(name)
-        return self._in_memory[name][rows] if name in self._in_memory else self._read_fields(name, rows)
+        return self.in_memory[name][rows] if name in self.in_memory else self._read_fields(name, rows)
 
     def densities(self, rows: Rows = slice(None)) -> np.ndarray:
         """q[row, t, x, y, z] at the last flow time."""
@@ -120,21 +130,21 @@ class Run(Settings):
     def links_file(self, row: int) -> Path:
         """The ILDG file with the unflowed links of one measurement, for `read_gauge`."""
         self._require("links")
-        stream, stored_row = self._places[row]
-        return links_path(self._streams[stream], stored_row)
+        stream, stored_row = self.places[row]
+        return links_path(self.streams[stream], stored_row)
 
     def _require(self, name: str) -> None:
         if name not in self.saved:
-            save = ",".join([*self.save, name])
+            save = ",".join(dict.fromkeys([*self.save, name]))
             raise InputError(
                 f"{self.path} holds no {name}; rerun {self.command} with --save={save} and a new --out"
             )
 
     def _read_fields(self, name: str, rows: Rows) -> np.ndarray:
-        streams, stored_rows = self._places[rows].T
+        streams, stored_rows = self.places[rows].T
         result = np.empty(0)
         for stream in np.unique(streams):
-            folder = self._streams[stream]
+            folder = self.streams[stream]
             starts = np.array([0, *(first_row(path) for path in block_paths(folder, "fields"))])
             start_of_row = starts[np.searchsorted(starts, stored_rows, side="right") - 1]
             for start in np.unique(start_of_row[streams == stream]):
@@ -180,17 +190,17 @@ def read_run(path: str | os.PathLike[str]) -> Run:
     columns: dict[str, Any] = {
         name: np.concatenate([block.pop(name) for block in blocks]) for name in list(blocks[0])
     }
-    columns["_places"] = np.concatenate(places)
+    columns["places"] = np.concatenate(places)
     order = np.lexsort((columns["number"], columns["chain"]))
     if np.any(np.diff(order) < 0):
         columns = {name: column[order] for name, column in columns.items()}
     return Run(
         **vars(settings),
-        **{name: columns[name] for name in (*COLUMNS, "_places")},
+        **{name: columns[name] for name in (*COLUMNS, "places")},
         path=folder,
         source=tuple(os.fsdecode(source) for source in columns.get("source", ())),
         thermalization=tuple(record for stream in streams if (record := read_thermalization(stream))),
-        _streams=streams,
+        streams=streams,
     )
 
 

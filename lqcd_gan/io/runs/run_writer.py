@@ -135,8 +135,8 @@ def write_thermalization(stream: Path, record: Thermalization) -> None:
     """Marks a chain as thermalised."""
     with storage.write_hdf5(stream / run_folder.THERMALIZATION_FILE, FORMAT, VERSION) as file:
         file.attrs.update(chain=record.chain, problem=record.problem)
-        file.create_dataset("hot", data=record.hot, fletcher32=True)
-        file.create_dataset("cold", data=record.cold, fletcher32=True)
+        file.create_dataset("hot", data=record.hot, fletcher32=record.hot.size > 0)
+        file.create_dataset("cold", data=record.cold, fletcher32=record.cold.size > 0)
 
 
 def write_block(path: Path, arrays: Mapping[str, np.ndarray]) -> None:

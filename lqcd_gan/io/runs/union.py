@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import functools
 import itertools
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,33 +36,38 @@ def united(runs: Sequence[Run], flow_time: float | None) -> tuple[Run, list[str]
         _require_same_physics(one, other, flow_time)
     chains, repeats = _independent_chains(runs)
     times = functools.reduce(np.intersect1d, (run.flow_times.round(_SAME_TIME) for run in runs))
-    first_streams = np.cumsum([0, *(len(run._streams) for run in runs)])
+    first_streams = np.cumsum([0, *(len(run.streams) for run in runs)])
     columns, source, records = collections.defaultdict(list), list[str](), []
-    for number, (index, chain) in enumerate(chains):
+    for number, index, chain in chains:
         run = runs[index]
         rows, common = np.flatnonzero(run.chain == chain), np.isin(run.flow_times.round(_SAME_TIME), times)
         columns["chain"].append(np.full(len(rows), number))
-        columns["_places"].append(run._places[rows] + [first_streams[index], 0])
+        columns["places"].append(run.places[rows] + [first_streams[index], 0])
         for name in ("number", "plaquette"):
             columns[name].append(getattr(run, name)[rows])
         for name in ("energy", "charge"):
             columns[name].append(getattr(run, name)[rows][:, common])
         source += [run.name_of(row) for row in rows.tolist()]
-        for record in (record for record in run.thermalization if record.chain == chain):
+        for record in (record for record in run.thermalization_records() if record.chain == chain):
             problem = record.problem and f"{record.problem} It is chain {chain} of {run.path}."
             records.append(record._replace(chain=number, problem=problem))
     joined: dict[str, Any] = {name: np.concatenate(parts) for name, parts in columns.items()}
-    for name in ("beta", "stated_beta", "spacing_fm"):
-        joined[name] = next(filter(None, (getattr(run, name) for run in runs)), None)
+    order = np.lexsort((joined["number"], joined["chain"]))
+    joined = {name: column[order] for name, column in joined.items()}
+    # A run that does not know its coupling must not borrow another's; --beta can vouch for all.
+    joined["beta"] = runs[0].beta if all(run.beta for run in runs) else None
+    stated = (run.stated_beta or run.beta for run in runs if not joined["beta"])
+    joined["stated_beta"] = next(filter(None, stated), None)
+    joined["spacing_fm"] = next(filter(None, (run.spacing_fm for run in runs)), None)
     return dataclasses.replace(
         runs[0],
         **joined,
         command="generate" if all(run.command == "generate" for run in runs) else "measure",
         flow_times=runs[0].flow_times[np.isin(runs[0].flow_times.round(_SAME_TIME), times)],
         saved=tuple(name for name in runs[0].saved if _is_shared(name, runs)),
-        source=tuple(source),
+        source=tuple(source[row] for row in order),
         thermalization=tuple(records),
-        _streams=tuple(stream for run in runs for stream in run._streams),
+        streams=tuple(stream for run in runs for stream in run.streams),
     ), repeats
 
 
@@ -88,7 +94,9 @@ def _require_same_physics(one: Run, other: Run, flow_time: float | None) -> None
         is_rounded = name in ("beta", "spacing_fm")  # or unknown, which contradicts nothing
         if betas_differ(value, theirs[name]) if is_rounded else value != theirs[name]:
             cure = (
-                "give a --flow_time that both have recorded" if name == "flow_time" else "take each by itself"
+                "analyze can join them at a --flow_time that both have"
+                if name == "flow_time"
+                else "take each by itself"
             )
             raise InputError(
                 f"{one.path} has {flag_text(name, value)} and {other.path} {flag_text(name, theirs[name])}, "
@@ -96,24 +104,41 @@ def _require_same_physics(one: Run, other: Run, flow_time: float | None) -> None
             )
 
 
-def _independent_chains(runs: Sequence[Run]) -> tuple[list[tuple[int, int]], list[str]]:
-    """(run, chain) for each sequence of random numbers: the longest of the chains that drew on it."""
+def _independent_chains(runs: Sequence[Run]) -> tuple[list[tuple[int, int, int]], list[str]]:
+    """(new number, run, chain) for each chain to keep, and a sentence for each that repeats another.
+
+    Of the chains that drew on the same random numbers, the longest is kept. Chains from one series
+    of files are parts of one chain.
+    """
     sharing = collections.defaultdict(list)
     for index, run in enumerate(runs):
-        for chain, length in zip(
-            *(each.tolist() for each in np.unique(run.chain, return_counts=True)), strict=True
-        ):
-            sharing[index if run.seed is None else (run.seed, run.start), chain].append(
-                (-length, index, chain)
+        for chain in np.unique(run.chain).tolist():
+            rows = np.flatnonzero(run.chain == chain)
+            origin = (
+                (run.seed, run.start, chain) if run.seed is not None else _series(run, rows) or (index, chain)
             )
+            sharing[origin].append((-len(rows), index, chain))
     kept, repeats = [], []
-    for (_, index, chain), *others in map(sorted, sharing.values()):
-        kept.append((index, chain))
-        repeats += [
-            f"Chain {chain} of {runs[other].path} has the same random numbers as that of {runs[index].path}."
-            for _, other, _ in others
-        ]
-    return sorted(kept), repeats
+    for number, ((_, index, chain), *others) in enumerate(map(sorted, sharing.values())):
+        kept.append((number, index, chain))
+        for _, other, its_chain in others:
+            if runs[other].seed is None:
+                kept.append((number, other, its_chain))
+            else:
+                repeats.append(
+                    f"Chain {chain} of {runs[other].path} has the same seed in {runs[index].path}."
+                )
+    return kept, repeats
+
+
+def _series(run: Run, rows: np.ndarray) -> str | None:
+    """What the measured files' paths are apart from their configuration numbers, if that is one thing."""
+    stems = {
+        re.sub(rf"(.*)(?<!\d)0*{run.number[row]}(?!\d)", r"\1#", run.source[row])
+        for row in rows
+        if run.source
+    }
+    return stems.pop() if len(stems) == 1 else None
 
 
 def _is_shared(name: str, runs: Sequence[Run]) -> bool:

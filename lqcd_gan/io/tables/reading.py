@@ -15,7 +15,7 @@ from lqcd_gan.io.tables import arrays, ensembles, flow_history, names, other_cod
 from lqcd_gan.io.tables.choice import find_charge
 from lqcd_gan.io.tables.columns import Column, named
 from lqcd_gan.io.tables.ordering import find_order
-from lqcd_gan.io.tables.run_table import as_run
+from lqcd_gan.io.tables.run_table import as_run, recorded_problem
 
 _IGNORED = "-"
 
@@ -35,7 +35,7 @@ class ChargeTable:
         stated_beta: The coupling, of whatever action, if a column gives it.
         lattice: The extents (t, x, y, z), if the file gives them.
         remarks: What was assumed or left out, in sentences, by a word for each kind.
-        run: All of a table that `convert` made of a run, unless rows or columns were chosen.
+        run: All flow times and settings of the chosen rows, if `convert` made the table of a run.
     """
 
     charge: np.ndarray
@@ -85,8 +85,14 @@ def read_table(
         hint = str(len(header)) if header and choice is None else choice
         columns, comments = _read_columns(Path(path), start, hint)
         columns, lattice = _with_names(columns, comments, header)
-        run = None if where or header or choice not in (None, "Q") else as_run(Path(path), columns)
-        table = _interpret(*find_charge(columns, choice), comments, where or {}, flow_time)
+        charge, others = find_charge(columns, choice)
+        table = _interpret(charge, others, comments, where or {}, flow_time)
+        if where:
+            rows = ensembles.chosen_rows(columns, where)
+            columns = [column.take(rows) for column in columns]
+        run = as_run(Path(path), columns) if charge.name == "Q" else None
+        if run is None and (problem := recorded_problem(columns)):
+            table = dataclasses.replace(table, remarks={**table.remarks, "not_thermalised": problem})
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return dataclasses.replace(table, lattice=run.lattice if run else lattice, run=run)

@@ -59,16 +59,21 @@ def write_run_table(run: Run, path: Path) -> None:
 
 
 def as_run(path: Path, table: Sequence[Column]) -> Run | None:
-    """The run whose table these columns are; None if they are another table."""
+    """The run whose table these columns are, less any unfinished flows; None if they are another table."""
     columns = {column.name: column for column in table}
-    if not columns.keys() >= {*_MEASURED, *_SETTINGS, "problem"}:
+    if not columns.keys() >= {*_MEASURED, *_SETTINGS, "problem"} - {"polyakov_axis"}:
         return None
     chain, number, time = columns["chain"].counts(), columns["config"].counts(), columns["flow_time"].reals()
-    times, order = np.unique(time), np.lexsort((time, number, chain))
-    grid = order[: len(order) // len(times) * len(times)].reshape(-1, len(times))
+    times, slot = np.unique(time, return_inverse=True)
+    configs, config = np.unique(np.column_stack([chain, number]), axis=0, return_inverse=True)
+    grid = np.full((len(configs), len(times)), -1)
+    grid[config, slot] = np.arange(len(time))
+    if not (columns["Q"].reals()[grid[config, slot]] == columns["Q"].reals()).all():
+        return None  # a configuration has two charges, which the general reader refuses
+    grid = grid[(grid[:, -1] >= 0)]
+    if (grid < 0).any():
+        return None
     first = grid[:, 0]
-    if grid.size < len(order) or (time[grid] != times).any() or np.ptp(number[grid], axis=1).any():
-        raise InputError("its configurations do not each have every flow time once; choose one with --where")
     numbers = {}
     for name in OBSERVABLES:
         if columns.keys() >= set(_parts(name)):
@@ -88,10 +93,20 @@ def as_run(path: Path, table: Sequence[Column]) -> Run | None:
             Thermalization(each, np.empty(0), np.empty(0), "" if problem == _NO_PROBLEM else str(problem))
             for each, problem in problems.items()
         ),
-        _streams=(),
-        _places=np.empty((0, 2), int),
-        _in_memory=numbers,
+        streams=(),
+        places=np.empty((0, 2), int),
+        in_memory=numbers,
     )
+
+
+def recorded_problem(table: Sequence[Column]) -> str | None:
+    """Any doubt about equilibrium in what is left of a run's table."""
+    problems = (
+        set(column.labels().tolist())
+        for column in table
+        if column.name == "problem" and column.words is not None
+    )
+    return min(next(problems, set()) - {_NO_PROBLEM}, default=None)
 
 
 def _parts(name: str) -> list[str]:

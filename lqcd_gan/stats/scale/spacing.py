@@ -14,6 +14,7 @@ R0_FM = 0.49  # a convention, as in Gao, Ying and Zhang; it carries no error
 # SU(3) gauge theory in the continuum, for the same r0 (Sommer, arXiv:1401.3270).
 _SQRT_T0_FM = Estimate(0.1638, 0.0010)
 _W0_FM = Estimate(0.1670, 0.0010)
+FLOW_TIME = 6.0  # the paper's, at β = 6.0
 NECCO_SOMMER_RANGE = (5.7, 6.92)
 MIN_BOX_FM = 1.0
 _CRITICAL_TEMPERATURE_R0 = 0.75  # T_c r0 of SU(3) gauge theory
@@ -80,7 +81,7 @@ def default_flow_time(beta: float | None, spacing_fm: float | None = None) -> fl
     """t/a² at the physical flow time that is t/a² = 6 at β = 6.0; None if the scale is unknown."""
     scale, reference = choose_scale(beta, spacing_fm), necco_sommer_spacing(6.0)
     assert reference is not None
-    return None if scale is None else round(6 * (reference.value / scale.spacing_fm.value) ** 2, 3)
+    return None if scale is None else round(FLOW_TIME * (reference.value / scale.spacing_fm.value) ** 2, 3)
 
 
 def box_notices(lattice: Sequence[int], scale: Scale) -> list[Notice]:

@@ -16,6 +16,7 @@ from lqcd_gan.definitions import Definition, lattice_text, su3_beta
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.runs.missing_data import missing_samples
 from lqcd_gan.io.runs.union import united
+from lqcd_gan.stats.equilibrium import UNSETTLED
 from lqcd_gan.workflows.analysis import checked_coupling, table_checks
 
 _LARGEST_CHARGE = 1e6
@@ -106,7 +107,7 @@ class Charges:
 
     def densities(self) -> np.ndarray:
         """Reads their measured charge densities, float32 `q[n, t, x, y, z]`."""
-        if self.run is None:
+        if self.run is None or self.path.is_file():
             raise InputError(
                 f"{self.path} holds no measured densities; give the folder of generate or measure"
             )
@@ -152,7 +153,7 @@ def load_charges(
     else:
         table = io.read_table(path, column, where=where, header=header, flow_time=flow_time)
         charges, stated_beta = (
-            _from_run(path, table.run, flow_time) if table.run else _from_table(path, table)
+            _from_run_table(path, table, flow_time) if table.run else _from_table(path, table)
         )
         del table  # which may be very long
     if skip:
@@ -183,13 +184,9 @@ def _from_folders(paths: Sequence[Path], flow_time: float | None) -> tuple[Charg
     for path in paths:
         if path.is_file():
             raise InputError(f"{path} is a file, and only run folders can be taken together; give it alone")
-        runs.append(run := io.read_run(path))
-        missing += (lacking := io.find_missing(run))
-        if not len(run):
-            lost = [entry.description for entry in lacking if entry.lost]
-            raise InputError(
-                lost[0] if lost else f"{path} holds no measurements yet; let {run.command} run for longer"
-            )
+        run, lacking = io.read_measurements(path)
+        runs.append(run)
+        missing += lacking
     run, repeats = united(runs, flow_time)
     charges, stated_beta = _from_run(paths[0], run, flow_time)
     notices = [*charges.notices, *_missing_data_notices(missing)]
@@ -226,6 +223,27 @@ def _from_run(path: Path, run: io.Run, flow_time: float | None) -> tuple[Charges
     return charges, run.stated_beta
 
 
+def _from_run_table(
+    path: Path, table: io.ChargeTable, flow_time: float | None
+) -> tuple[Charges, float | None]:
+    """A run's table may have been edited, and so gets the checks of any other."""
+    assert table.run is not None
+    table_checks.refuse_placeholders(path, table)
+    charges, stated_beta = _from_run(path, table.run, flow_time)
+    kept, _, copies = table_checks.without_copies(
+        io.ChargeTable(charges.charge), np.arange(len(charges.charge)), charges.timeline
+    )
+    charges = charges.select(np.isin(np.arange(len(charges.charge)), kept))
+    return dataclasses.replace(charges, notices=(*charges.notices, *_remarks(table), *copies)), stated_beta
+
+
+def _remarks(table: io.ChargeTable) -> list[stats.Notice]:
+    return [
+        stats.Notice(code, text, UNSETTLED if code == "not_thermalised" else None)
+        for code, text in table.remarks.items()
+    ]
+
+
 def _from_table(path: Path, table: io.ChargeTable) -> tuple[Charges, float | None]:
     """The charges with what the table or its provenance records, and the β that its rows state."""
     provenance = io.read_provenance(path, table.comments)
@@ -238,8 +256,11 @@ def _from_table(path: Path, table: io.ChargeTable) -> tuple[Charges, float | Non
         table_checks.refuse_placeholders(path, table)
     with _about_charges(path, table.charge):
         rows, timeline, notices = stats.arrange(table.charge, table.chain, table.number)
-    notices += [stats.Notice(code, remark) for code, remark in table.remarks.items()]
-    notices += _missing_data_notices(missing_samples(path, provenance, len(table.charge)))
+    notices += _remarks(table)
+    missing = missing_samples(path, provenance, len(table.charge))
+    for entry in missing:
+        logger.warning("%s.", entry.description)  # not every command shows the notices
+    notices += _missing_data_notices(missing)
     table = dataclasses.replace(table, chain=None, number=None)  # frees their memory
     if provenance is None:
         rows, timeline, copies = table_checks.without_copies(table, rows, timeline)
@@ -278,7 +299,6 @@ def _missing_data_notices(missing: Sequence[io.MissingData]) -> list[stats.Notic
     if not missing:
         return []
     message = " ".join(f"{entry.description}." for entry in missing)
-    logger.warning("%s", message)  # not every command shows the notices
     return [stats.Notice("missing_data", message)]
 
 
@@ -316,8 +336,8 @@ def require_same_ensemble(path: Path, origin: Charges | io.TrainingSet, real: Ch
 
 def _arrange_without_copies(run: io.Run) -> tuple[np.ndarray, stats.Timeline, list[stats.Notice]]:
     """As `stats.arrange`, but a field that was measured under several names or formats counts once."""
-    # In these units, rounding a field to single precision moves nothing by as much as 1.
-    marks = np.column_stack([run.plaquette * 3e5, run.energy[:, [0, -1]] * 1e5, run.charge[:, [0, -1]] * 2e3])
+    # In these units neither rounding a field to single precision nor other flow steps move anything by 1.
+    marks = np.column_stack([run.plaquette * 3e5, run.energy[:, 0] * 1e5, run.charge[:, [0, -1]] * [2e3, 2]])
     pairs = scipy.spatial.KDTree(marks).query_pairs(1, np.inf, output_type="ndarray")
     kept = np.setdiff1d(np.arange(len(run)), pairs[:, 1])
     rows, timeline, notices = stats.arrange(run.charge[kept, -1], run.chain[kept], run.number[kept])

@@ -107,9 +107,10 @@ def _density_sections(real: Charges | None, generated: Charges | None) -> list[p
 
 def thermalization_plots(real: Charges) -> list[Plot]:
     """The plaquette from the hot and the cold start, if the charges come from a generated run."""
-    if not (real.run and any(len(record.hot) for record in real.run.thermalization)):
+    records = [record for record in real.run.thermalization if len(record.hot)] if real.run else []
+    if not (real.run and records):
         return []
-    hot, cold = zip(*((record.hot, record.cold) for record in real.run.thermalization), strict=True)
+    hot, cold = zip(*((record.hot, record.cold) for record in records), strict=True)
     return [
         charge_figures.thermalization(
             hot, cold, stats.average(real.run.plaquette[real.rows], real.timeline).mean

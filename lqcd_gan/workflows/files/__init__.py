@@ -1,1 +1,1 @@
-"""Describes, verifies and converts what is stored."""
+"""Measures, describes and converts what is stored."""

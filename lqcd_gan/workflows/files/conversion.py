@@ -52,11 +52,7 @@ def convert(
 
 def export_table(source: Path, target: Path) -> int:
     """Writes the measurements of a run as a new CSV file; returns how many there are."""
-    run = io.read_run(source)
-    if not len(run):
-        raise InputError(f"{source} holds no measurements yet; let {run.command} run for longer")
-    for entry in io.find_missing(run):
-        _log.warning("%s. The table holds the measurements that are there.", entry.description)
+    run, _ = io.read_measurements(source)
     write_run_table(run, target)
     return len(run)
 
@@ -66,10 +62,7 @@ def export_density(source: Path, target: Path, index: int) -> float:
     storage.refuse_existing(target)
     rows = slice(index, index + 1)
     if source.is_dir():
-        run = io.read_run(source)
-        for entry in io.find_missing(run):
-            _log.warning("%s. --index counts the measurements that are there.", entry.description)
-        chosen = run.densities(rows)
+        chosen = io.read_measurements(source)[0].densities(rows)
     else:
         chosen = io.read_densities(source, rows)
     if not len(chosen):

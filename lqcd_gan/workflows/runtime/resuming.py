@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 def stored_settings(out: Path, command: str) -> Settings | None:
     """The settings of the run in `out`, if there is one for `command` to resume."""
     if not (out / run_folder.SETTINGS_FILE).exists():
+        if run_folder.is_run(out):
+            raise InputError(f"{out} is a study; go on with `study`, or give its subfolder run as --out")
         return None
     stored = run_folder.read_settings(out)
     if stored.command != command:
@@ -47,10 +49,13 @@ def _store_or_check(out: Path, settings: Settings) -> None:
     if stored is None:
         run_writer.write_settings(out, settings)
         return
-    grown = dataclasses.replace(stored, chains=max(stored.chains, settings.chains))
+    chains, configs = max(stored.chains, settings.chains), max(stored.configs, settings.configs)
+    earlier = stored.earlier_chains + (stored.chains,) * (chains > stored.chains)
+    grown = dataclasses.replace(stored, chains=chains, configs=configs, earlier_chains=earlier)
     require_same_flags(out, grown.flags, settings.flags)
-    if grown.chains > stored.chains:
+    if chains > stored.chains:
         storage.mark_unfinished(out)
+    if (chains, configs) != (stored.chains, stored.configs):
         run_writer.write_settings(out, grown)
     if "polyakov" in stored.saved and stored.polyakov_axis != settings.polyakov_axis:
         logger.warning(

@@ -1,1 +1,1 @@
-"""Makes gauge fields, or reads them, and measures them into a run folder."""
+"""Makes gauge fields and measures them into a run folder."""

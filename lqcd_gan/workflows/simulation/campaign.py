@@ -3,6 +3,7 @@
 import bisect
 import contextlib
 import functools
+import itertools
 import logging
 import math
 from collections.abc import Callable, Sequence
@@ -64,21 +65,30 @@ class Campaign:
     def run(self) -> None:
         """Does the work. All processes call it, and it returns when all have finished."""
         unfinished = [number for number in self._chains if self.done[number] < self.quotas[number]]
-        charge = self._settle_charge() if set(unfinished) - set(self.first_sweeps) else settling.Verdict()
+        # Chains that were added to the run together are judged together.
+        bounds = 0, *self._settings.earlier_chains, self._settings.chains
+        verdicts = [
+            self._settle_charge(chains)
+            for chains in itertools.starmap(range, itertools.pairwise(bounds))
+            if set(unfinished) & set(chains) - set(self.first_sweeps)
+        ]
+        charge = settling.Verdict(*map(max, zip(*verdicts, strict=True)))
         cluster.barrier()  # from here on the chains are dealt differently
         self._measure(self._own(unfinished), charge)
         for number in unfinished:
             cluster.wait_for_files(functools.partial(self._is_finished, number))
         cluster.barrier()
 
-    def _settle_charge(self) -> settling.Verdict:
-        """Thermalises all chains until the charge has settled. A resumed run finds the same verdict again."""
-        verdict = settling.Verdict(min(settling.verdict_sweeps(self._settings), default=0))
+    def _settle_charge(self, chains: range) -> settling.Verdict:
+        """Thermalises chains until the charge has settled. A resumed run finds the same verdict again."""
+        verdict = settling.Verdict()
         # A chain that is being measured cannot be thermalised further.
-        latest = min(self.first_sweeps.values(), default=math.inf)
-        ends = [sweeps for sweeps in settling.verdict_sweeps(self._settings) if sweeps <= latest]
+        latest = min(
+            (self.first_sweeps[number] for number in chains if number in self.first_sweeps), default=math.inf
+        )
+        ends = [sweeps for sweeps in settling.verdict_sweeps(self._settings, len(chains)) if sweeps <= latest]
         for sweeps in ends:
-            behind = [number for number in self._own(self._chains) if not self._has_reached(sweeps, number)]
+            behind = [number for number in self._own(chains) if not self._has_reached(sweeps, number)]
             if behind and verdict.problem:
                 logger.info(
                     "The charge still remembers its start; going on to sweep %d (--settling_limit=%d).",
@@ -87,7 +97,7 @@ class Campaign:
                 )
             self._in_batches(behind, lambda batch, safe_point, end=sweeps: batch.approach(end, safe_point))
             charges = []
-            for number in self._chains:
+            for number in chains:
                 cluster.wait_for_files(functools.partial(self._has_reached, sweeps, number))
                 history = chain_state.read_charges(stream_of(self._out, number))
                 charges.append([history[sweep] for sweep in settling.window(sweeps)])

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from lqcd_gan import gauge
-from lqcd_gan.io.runs.chain_state import ChainState
+from lqcd_gan.io.runs.chain_state import CHAIN, COMPANION, ChainState
 from lqcd_gan.settings import Settings
 from lqcd_gan.workflows.runtime.progress import progress_bar
 from lqcd_gan.workflows.runtime.teams import Team, to_host
@@ -35,7 +35,7 @@ def _derive_key(seed: int, chain: int, use: int, sweep: int) -> jax.Array:
 class ChainBatch:
     """Up to `slots` chains. One that has nothing to do, like an empty slot, makes zero sweeps.
 
-    Each has the role "hot", whatever its start, and while it thermalises a companion in the role "cold".
+    While a chain thermalises it has a companion, which starts from the other side of equilibrium.
 
     Attributes:
         info: What the sampler told of its last step, averaged over the chains.
@@ -49,11 +49,11 @@ class ChainBatch:
         self._slots = [*chains, *[chains[0]] * (slots - len(chains))]
         for chain in chains:
             if not chain.states:
-                roles = ("hot",) if chain.record else ("hot", "cold")
+                roles = (CHAIN,) if chain.record else (CHAIN, COMPANION)
                 chain.states = {role: self._begin(chain, role, team) for role in roles}
         self._fields = {
-            role: team.stack([chain.states.get(role, chain.states["hot"]).links for chain in self._slots])
-            for role in ("hot", "cold")
+            role: team.stack([chain.states.get(role, chain.states[CHAIN]).links for chain in self._slots])
+            for role in (CHAIN, COMPANION)
             if any(role in chain.states for chain in chains)
         }
         for chain in chains:
@@ -68,7 +68,7 @@ class ChainBatch:
 
     def approach(self, sweeps: int, safe_point: Callable[[], None]) -> None:
         """Thermalises up to this sweep, and judges nothing."""
-        self._advance("hot", dict.fromkeys(self._chains, sweeps), safe_point)
+        self._advance(CHAIN, dict.fromkeys(self._chains, sweeps), safe_point)
 
     def thermalize(self, charge: settling.Verdict, safe_point: Callable[[], None]) -> None:
         """Brings the chains to equilibrium. One whose plaquette fails its check goes on for longer."""
@@ -77,16 +77,16 @@ class ChainBatch:
         for index, sweeps in enumerate(checks):
             unsettled = [chain for chain in self._chains if chain.record is None]
             for chain in unsettled:
-                if index and sweeps > chain.states["hot"].sweep:
+                if index and sweeps > chain.states[CHAIN].sweep:
                     logger.info(
                         "Chain %d has not shown equilibrium; going on to sweep %d.", chain.number, sweeps
                     )
             self._advance(
-                "cold",
+                COMPANION,
                 dict.fromkeys(unsettled, defaults.companion_sweeps(sweeps, self._settings.start)),
                 safe_point,
             )
-            self._advance("hot", dict.fromkeys(unsettled, max(sweeps, charge.sweeps)), safe_point)
+            self._advance(CHAIN, dict.fromkeys(unsettled, max(sweeps, charge.sweeps)), safe_point)
             judged, last = (
                 {chain: chain.judge(sweeps, charge) for chain in unsettled},
                 index == len(checks) - 1,
@@ -95,12 +95,12 @@ class ChainBatch:
                 self.save()
                 for chain, record in ended.items():
                     chain.end_thermalization(record)
-        self._fields.pop("cold", None)
+        self._fields.pop(COMPANION, None)
         for chain in self._chains:
             if chain.record and chain.record.problem:
                 logger.warning("Chain %d: %s", chain.number, chain.record.problem)
         # Needed only where a checkpoint was lost.
-        self._advance("hot", {chain: chain.first_sweep for chain in self._chains}, safe_point)
+        self._advance(CHAIN, {chain: chain.first_sweep for chain in self._chains}, safe_point)
 
     def measure(self, safe_point: Callable[[], None]) -> Iterator[int]:
         """Measures until each chain has its quota, yielding the number of new measurements."""
@@ -109,9 +109,9 @@ class ChainBatch:
         while unfinished := [chain for chain in self._chains if chain.measured < chain.quota]:
             counts = {chain: min(chain.sweeps_to_next_stop(), longest_call) for chain in unfinished}
             if any(counts.values()):
-                self._sweep("hot", counts)
+                self._sweep(CHAIN, counts)
             else:
-                values = measurement.measure_batch(self._fields["hot"], self._settings)
+                values = measurement.measure_batch(self._fields[CHAIN], self._settings)
                 for chain in unfinished:
                     chain.store(values[self._chains.index(chain)])
                 del values  # which may hold the links
@@ -120,7 +120,7 @@ class ChainBatch:
 
     def _begin(self, chain: MarkovChain, role: str, team: Team) -> ChainState:
         key = _derive_key(self._settings.seed, chain.number, starts.key_label("start", self._settings), 0)
-        links = starts.first_links(key, role == "cold", chain.out, self._settings, team)
+        links = starts.first_links(key, role == COMPANION, chain.out, self._settings, team)
         return ChainState(to_host(links), 0, [float(gauge.plaquette(links))])
 
     def _advance(self, role: str, targets: Mapping[MarkovChain, int], safe_point: Callable[[], None]) -> None:
@@ -130,24 +130,24 @@ class ChainBatch:
         end, names = max(targets.values()), f"Chain {self._chains[0].number}"
         names += f" and {len(self._chains) - 1} more" * (len(self._chains) > 1)
         rounds = max(target - chain.states[role].sweep for chain, target in targets.items())
-        with progress_bar(names + ", companion" * (role == "cold"), end, end - rounds, "sweep") as bar:
+        with progress_bar(names + ", companion" * (role == COMPANION), end, end - rounds, "sweep") as bar:
             for _ in range(rounds):
                 behind = [chain for chain, target in targets.items() if chain.states[role].sweep < target]
                 self._sweep(role, dict.fromkeys(behind, 1))
                 plaquettes = to_host(jax.vmap(gauge.plaquette)(self._fields[role]))
                 for chain in behind:
                     chain.states[role].plaquettes.append(float(plaquettes[self._chains.index(chain)]))
-                if role == "hot":
+                if role == CHAIN:
                     self._record_charges(behind)
                 bar.update()
                 safe_point()
 
     def _record_charges(self, chains: Sequence[MarkovChain]) -> None:
-        if due := [chain for chain in chains if chain.states["hot"].sweep in self._charge_sweeps]:
+        if due := [chain for chain in chains if chain.states[CHAIN].sweep in self._charge_sweeps]:
             charge_fn = jax.vmap(functools.partial(settling.cooled_charge, settings=self._settings))
-            charges = to_host(charge_fn(self._fields["hot"]))
+            charges = to_host(charge_fn(self._fields[CHAIN]))
             for chain in due:
-                state = chain.states["hot"]
+                state = chain.states[CHAIN]
                 state.charges[state.sweep] = float(charges[self._chains.index(chain)])
 
     def _sweep(self, role: str, counts: Mapping[MarkovChain, int]) -> None:

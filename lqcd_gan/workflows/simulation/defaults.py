@@ -10,7 +10,7 @@ sweeps. A run stores the values that it began with, so changing them here does n
 import math
 
 from lqcd_gan import stats
-from lqcd_gan.stats.scale.spacing import NECCO_SOMMER_RANGE
+from lqcd_gan.stats.scale.spacing import FLOW_TIME, NECCO_SOMMER_RANGE
 
 # At β = 6.0.
 _OVERRELAX = 5
@@ -20,7 +20,6 @@ _SMEARING_LEVELS = (4, 12, 24)
 _LOOP_MAX_TIME = 10
 _COOLING_SWEEPS = 18
 _ROUGH_SWEEPS = 100
-FLOW_TIME = 6.0
 
 _MIN_THERMALIZATION = 100
 _FEW_CHAINS, _LEAST_TO_SEE_FREEZING = 8, 10

@@ -29,21 +29,19 @@ class Job(NamedTuple):
 
     Attributes:
         settings: As they were asked for; `plan` fills in the rest.
-        configs: Measurements in all.
         split: Over how many devices each lattice is split, along time.
         start_file: The file that `settings.start` stands for, if it was named.
     """
 
     settings: Settings
-    configs: int
     split: int = 1
     start_file: Path | None = None
 
 
-def job_for(out: Path, given: Mapping[str, Any], usual: Settings, configs: int, split: int) -> Job:
+def job_for(out: Path, given: Mapping[str, Any], usual: Settings, split: int) -> Job:
     """The `given` fields of the settings, and for the others those of the run in `out`, or else `usual`."""
     stored, given, start_file = stored_settings(out, "generate"), dict(given), None
-    if given.get("start", "hot") not in STARTS:
+    if given.get("start", usual.start) not in STARTS:
         start_file = Path(given["start"]).expanduser()
         header, links, *_ = io.read_gauge_file(start_file, lattice=given.get("lattice"))
         if given.setdefault("colors", header.colors) != header.colors:
@@ -52,9 +50,11 @@ def job_for(out: Path, given: Mapping[str, Any], usual: Settings, configs: int, 
         if not stored and given.setdefault("beta", header.beta) is None:
             raise InputError(f"{start_file} does not state the Wilson action's beta; give --beta")
     settings = dataclasses.replace(stored or usual, **given)
+    if settings.configs == UNCHOSEN:  # a run of format 1 does not record it
+        settings = dataclasses.replace(settings, configs=usual.configs)
     if not stored and settings.colors != usual.colors and "beta" not in given:
         raise InputError(f"the default --beta is for SU(3); give one for {settings.typed(['colors'])}")
-    return Job(settings, configs, split, start_file)
+    return Job(settings, split, start_file)
 
 
 def plan(job: Job, out: Path) -> Settings:
@@ -90,7 +90,7 @@ def _with_counts(job: Job, out: Path) -> Settings:
         "overrelax": defaults.overrelax(beta),
         "least_thermalization": least,
         "settling_limit": defaults.settling_limit(beta, least),
-        "chains": defaults.chains(job.configs, places, each),
+        "chains": defaults.chains(settings.configs, places, each),
     }
     chosen: dict[str, Any] = {
         name: getattr(stored, name, value)
@@ -101,9 +101,9 @@ def _with_counts(job: Job, out: Path) -> Settings:
     resources.require_memory(measured, team, settings.chains)
     if settings.chains > (stored.chains if stored else 0):
         done = campaign.measured_so_far(out, stored) if stored else []
-        if job.configs < (needed := sum(max(1, count) for count in done) + settings.chains - len(done)):
+        if settings.configs < (needed := sum(max(1, count) for count in done) + settings.chains - len(done)):
             raise InputError(
-                f"--chains={settings.chains} needs --configs of at least {needed}, not {job.configs}; "
+                f"--chains={settings.chains} needs --configs of at least {needed}, not {settings.configs}; "
                 "raise that, or use fewer chains"
             )
     return settings
@@ -119,7 +119,7 @@ def _with_scale(settings: Settings, job: Job, out: Path) -> Settings:
 
 
 def generate(job: Job, out: Path) -> io.Run:
-    """Begins, resumes or extends the run in `out` until it has `job.configs` measurements.
+    """Begins, resumes or extends the run in `out` until it has `configs` measurements.
 
     In a job of several processes, all of them call it.
     """
@@ -134,7 +134,7 @@ def generate(job: Job, out: Path) -> io.Run:
             if cluster.is_leader():
                 starts.keep_copy(job.start_file, out, settings)
             work = campaign.Campaign(
-                out, settings, teams.own_team(job.split, settings.lattice[0]), job.configs
+                out, settings, teams.own_team(job.split, settings.lattice[0]), job.settings.configs
             )
         cluster.require_same_job((work.done, work.first_sweeps))
         _announce(out, settings, work.quotas, work.done)

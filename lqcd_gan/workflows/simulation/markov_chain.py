@@ -10,7 +10,7 @@ import numpy as np
 from lqcd_gan import io, stats
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.runs import chain_state, run_folder, run_writer
-from lqcd_gan.io.runs.chain_state import ChainState
+from lqcd_gan.io.runs.chain_state import CHAIN, COMPANION, ChainState
 from lqcd_gan.settings import Settings
 from lqcd_gan.workflows.simulation import defaults, measurement
 from lqcd_gan.workflows.simulation.settling import Verdict
@@ -28,7 +28,7 @@ class MarkovChain:
         quota: How many measurements it is to have.
         measured: How many it has.
         record: How it was thermalised; None until that is over.
-        states: The chain ("hot") and, while it thermalises, its companion ("cold").
+        states: By role: the chain and, while it thermalises, its companion.
     """
 
     def __init__(self, out: Path, settings: Settings, number: int, quota: int, writes: bool):
@@ -39,19 +39,19 @@ class MarkovChain:
         self.measured, self.record = len(self._writer), run_folder.read_thermalization(self._stream)
         self.states = chain_state.read_checkpoint(self._stream)
         if (
-            self.record is None and "cold" not in self.states
+            self.record is None and COMPANION not in self.states
         ):  # the record was lost, so the chain starts again
             self.states = {}
         elif self.record is not None:
-            self.states.pop("cold", None)
+            self.states.pop(COMPANION, None)
 
-    def judge(self, hot_sweeps: int, charge: Verdict) -> tuple[bool, io.Thermalization]:
+    def judge(self, sweeps: int, charge: Verdict) -> tuple[bool, io.Thermalization]:
         """Whether the plaquettes up to this sweep show equilibrium, and the record if no more are judged."""
-        hot = np.array(self.states["hot"].plaquettes[: max(hot_sweeps, charge.sweeps) + 1])
+        hot = np.array(self.states[CHAIN].plaquettes[: max(sweeps, charge.sweeps) + 1])
         cold = np.array(
-            self.states["cold"].plaquettes[: defaults.companion_sweeps(hot_sweeps, self._settings.start) + 1]
+            self.states[COMPANION].plaquettes[: defaults.companion_sweeps(sweeps, self._settings.start) + 1]
         )
-        notice = stats.check_thermalization([hot[: hot_sweeps + 1], cold])
+        notice = stats.check_thermalization([hot[: sweeps + 1], cold])
         return not notice, io.Thermalization(
             self.number, hot, cold, notice.message if notice else charge.problem
         )
@@ -61,7 +61,7 @@ class MarkovChain:
         if self._writes:
             run_writer.write_thermalization(self._stream, record)
         self.record = record
-        del self.states["cold"]
+        del self.states[COMPANION]
 
     @property
     def first_sweep(self) -> int:
@@ -71,7 +71,7 @@ class MarkovChain:
 
     def sweeps_to_next_stop(self) -> int:
         """Up to the next sweep at which a measurement is, or once was, due; zero if one is due now."""
-        interval, sweep = self._settings.sweeps, self.states["hot"].sweep
+        interval, sweep = self._settings.sweeps, self.states[CHAIN].sweep
         due = self.first_sweep + self.measured * interval
         if sweep > due:
             raise InputError(f"{self._stream} has lost its last measurements; restore it from a copy")
@@ -80,7 +80,7 @@ class MarkovChain:
     def store(self, values: Mapping[str, Any]) -> None:
         """Appends the measurement that is due."""
         if self._writes:
-            labels = {"chain": self.number, "number": self.states["hot"].sweep}
+            labels = {"chain": self.number, "number": self.states[CHAIN].sweep}
             measurement.store(self._writer, values, self._settings, **labels)
         self.measured += 1
 
@@ -89,7 +89,7 @@ class MarkovChain:
         if self._writes:
             self._writer.flush()
             states: dict[str, ChainState] = {
-                start: dataclasses.replace(state, links=links[start]) for start, state in self.states.items()
+                role: dataclasses.replace(state, links=links[role]) for role, state in self.states.items()
             }
             chain_state.write_checkpoint(self._stream, states)
 

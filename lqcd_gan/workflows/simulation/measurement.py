@@ -15,6 +15,7 @@ from lqcd_gan.errors import InputError
 from lqcd_gan.io.runs import run_folder, run_writer
 from lqcd_gan.observables import OBSERVABLES
 from lqcd_gan.settings import Settings
+from lqcd_gan.stats.scale.spacing import FLOW_TIME
 from lqcd_gan.workflows.runtime.teams import to_host
 from lqcd_gan.workflows.simulation import defaults
 
@@ -63,7 +64,7 @@ def completed(settings: Settings, usual_time: float | None = None) -> Settings:
         )
     if settings.flow == "cooling" and any(extent % 2 for extent in settings.lattice):
         raise InputError("cooling goes by checkerboard and needs even extents; choose another --flow")
-    usual_time = usual_time or formula_time(settings) or defaults.FLOW_TIME
+    usual_time = usual_time or formula_time(settings) or FLOW_TIME
     flow_time = usual_time if settings.flow_time is None else settings.flow_time
     if settings.flow not in definitions.GRADIENT_FLOWS and flow_time:  # these have no shorter last step
         flow_time = round(max(1, round(flow_time / step_size)) * step_size, 9)

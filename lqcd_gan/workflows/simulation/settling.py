@@ -27,12 +27,15 @@ class Verdict(NamedTuple):
     problem: str = ""
 
 
-def verdict_sweeps(settings: Settings) -> list[int]:
-    """--thermalization and its doublings up to --settling_limit; none for a run without that limit."""
+def verdict_sweeps(settings: Settings, chains: int = 1) -> list[int]:
+    """--thermalization and its doublings up to --settling_limit; none for a run without that limit.
+
+    More `chains` are judged at fewer of them.
+    """
     limit, doublings = settings.settling_limit, (settings.least_thermalization * 2**k for k in range(32))
     possible = [sweeps for sweeps in doublings if limit and sweeps >= 2 * _INTERVALS]
     allowed = [sweeps for sweeps in possible if sweeps <= limit] or possible[:1]
-    earliest = defaults.earliest_verdict(settings.su3_beta, settings.chains)
+    earliest = defaults.earliest_verdict(settings.su3_beta, chains)
     return [sweeps for sweeps in allowed if sweeps >= earliest] or allowed[-1:]
 
 

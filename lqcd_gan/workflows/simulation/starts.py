@@ -9,12 +9,13 @@ import numpy as np
 
 from lqcd_gan import gauge, io
 from lqcd_gan.errors import InputError
+from lqcd_gan.io.runs.chain_state import CHAIN, COMPANION
 from lqcd_gan.io.runs.run_folder import START_FILE
 from lqcd_gan.settings import STARTS, Settings
 from lqcd_gan.workflows.runtime.teams import Team
 
 # These fix the random numbers of every stored run. Do not change them.
-_KEY_USES = ("start", "hot", "cold")
+_KEY_USES = ("start", CHAIN, COMPANION)
 
 
 def name_of(links: np.ndarray) -> str:

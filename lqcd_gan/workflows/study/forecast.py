@@ -53,7 +53,7 @@ def ensemble_seconds(settings: Settings, split: int, done: int, configs: int) ->
         + sum(OBSERVABLES[name].cost for name in settings.saved)
     )
     hot = min(
-        settling.verdict_sweeps(settings), default=settings.least_thermalization
+        settling.verdict_sweeps(settings, settings.chains), default=settings.least_thermalization
     )  # the charge may need more
     thermalization = hot + defaults.companion_sweeps(settings.least_thermalization, settings.start)
     work = (configs - done) * each + (done == 0) * settings.chains * thermalization * sweep

@@ -62,13 +62,16 @@ def further_stages(monte_carlo: EnsembleStage, generator: TrainingStage, configs
             generator.folder.with_name(f"{prefix}-{size}-{recipe}"), chosen, size, settings.lattice
         )
 
-    scale = Job(
-        dataclasses.replace(
-            settings, seed=generator.config.seed ^ 1, start="hot", chains=UNCHOSEN, save=("loops",)
-        ),
-        max(_LEAST_SCALE_CONFIGS, configs // _CONFIGS_PER_SCALE_CONFIG),
-        monte_carlo.job.split,
+    with_loops = dataclasses.replace(
+        settings,
+        configs=max(_LEAST_SCALE_CONFIGS, configs // _CONFIGS_PER_SCALE_CONFIG),
+        seed=generator.config.seed ^ 1,
+        start="hot",
+        chains=UNCHOSEN,
+        earlier_chains=(),
+        save=("loops",),
     )
+    scale = Job(with_loops, monte_carlo.job.split)
     sizes = [
         smaller for share in _SMALLER_TRAINING_SETS if (smaller := round(share * size)) >= gan.MIN_CHARGES
     ]

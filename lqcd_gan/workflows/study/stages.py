@@ -29,7 +29,7 @@ class EnsembleStage:
     def seconds_left(self) -> float:
         """A forecast. It refuses wrong settings, and writes nothing."""
         return forecast.ensemble_seconds(
-            ensemble.plan(self.job, self.folder), self.job.split, self.done(), self.job.configs
+            ensemble.plan(self.job, self.folder), self.job.split, self.done(), self.job.settings.configs
         )
 
     def run(self) -> Charges:

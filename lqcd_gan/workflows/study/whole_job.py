@@ -58,7 +58,7 @@ def study(config: StudyConfig, out: Path) -> Study | None:
     cluster.require_same_job(config)
     monte_carlo = EnsembleStage(out / run_folder.STUDY_SUBFOLDER, config.ensemble)
     with cluster.together():
-        configs = max(config.ensemble.configs, monte_carlo.done())
+        configs = max(config.ensemble.settings.configs, monte_carlo.done())
     # An extended ensemble is another training set, and so gets another model.
     size = min(config.training_configs or configs, configs)
     generator = TrainingStage(out / f"model-{size}", config.training, size, config.ensemble.settings.lattice)

@@ -20,11 +20,12 @@ from lqcd_gan.io import storage
 from lqcd_gan.io.runs import run_folder, run_writer
 from lqcd_gan.settings import Settings
 from lqcd_gan.stats.scale import coupling
+from lqcd_gan.workflows.files import file_batches, remeasuring
+from lqcd_gan.workflows.files.file_batches import PendingFile
+from lqcd_gan.workflows.files.file_order import label_files
 from lqcd_gan.workflows.runtime import cluster, teams
 from lqcd_gan.workflows.runtime.resuming import begin_or_resume, stored_settings
-from lqcd_gan.workflows.simulation import file_batches, measurement, own_scale, remeasuring, resources
-from lqcd_gan.workflows.simulation.file_batches import PendingFile
-from lqcd_gan.workflows.simulation.file_order import label_files
+from lqcd_gan.workflows.simulation import measurement, own_scale, resources
 
 _STREAM = "files"
 _PLAQUETTES_CHECKED = 3  # their median counts, so that one field from before equilibrium does not
@@ -65,11 +66,10 @@ def measure(
     with cluster.together():
         source = remeasuring.source_run(paths)
         labels = remeasuring.labels_by_file(source) if source else None
+        lattice = None if source else given.get("lattice")
         for path in labels or _expand_folders(paths, failures):
             try:
-                files.append(
-                    _File(path, io.read_gauge_header(path, lattice=given.get("lattice")), _fingerprint(path))
-                )
+                files.append(_File(path, io.read_gauge_header(path, lattice=lattice), _fingerprint(path)))
             except InputError as error:
                 failures.append(str(error))
     identities = [(file.path.name, file.fingerprint) for file in files]
@@ -106,10 +106,11 @@ def measure(
                 return None, [*failures, *unreadable.values()]
             settings = measurement.completed(asked, usual_time)
         settings = begin_or_resume(out, settings)
+        pending = _enrol(files, out / _STREAM, labels, number_field, failures)
         with cluster.together():
             if source and cluster.is_leader():
                 remeasuring.copy_thermalization(source, out)
-        if pending := _enrol(files, out / _STREAM, labels, number_field, failures):
+        if pending:
             logger.info("Measuring: %s", settings.typed(("lattice", "flow_time", "precision")))
             resources.announce_disk(out, settings, len(pending))
             failures += file_batches.measure_files(pending, out / _STREAM, settings, team)
@@ -245,6 +246,8 @@ def _enrol(
     labels = [label for _, label in known.values()]
     if run_labels:
         labels += [run_labels[file.path] for file in new.values()]
+        if not known.keys() <= {(file.path.name, file.fingerprint) for file in files}:
+            raise InputError(f"{stream.parent} holds fields that this run does not have; use another --out")
     else:
         stated = [number for _, number in labels] + [file.header.number for file in new.values()]
         labels = label_files(paths, stated, number_field)

@@ -1,7 +1,6 @@
 """What `measure` takes over from a run whose saved links it measures again."""
 
 import dataclasses
-import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,8 +23,6 @@ _MEASUREMENT = (
     "flow_intervals",
 )
 
-logger = logging.getLogger(__name__)
-
 
 def source_run(paths: Sequence[Path]) -> io.Run | None:
     """The run that `paths` name, or None if they are gauge files."""
@@ -33,12 +30,7 @@ def source_run(paths: Sequence[Path]) -> io.Run | None:
         return None
     if len(paths) > 1:
         raise InputError("a run folder must be measured by itself; `analyze` can then take several together")
-    run = io.read_run(paths[0])
-    if not len(run):
-        raise InputError(f"{run.path} holds no measurements yet; let {run.command} run for longer")
-    for missing in io.find_missing(run):
-        logger.warning("%s.", missing.description)
-    return run
+    return io.read_measurements(paths[0])[0]
 
 
 def labels_by_file(run: io.Run) -> dict[Path, tuple[int, int]]:
@@ -52,6 +44,10 @@ def settings_for(source: io.Run, stored: Settings | None, given: Mapping[str, An
         raise InputError(f"{out} is the run that is being measured; use another --out")
     if stored and any(getattr(stored, name) != getattr(source, name) for name in _ENSEMBLE if name != "beta"):
         raise InputError(f"{out} holds other fields than those of {source.path}; use another --out")
+    if given.get("lattice", source.lattice) != source.lattice or io.betas_differ(
+        given.get("beta"), source.beta
+    ):
+        raise InputError(f"{source.path} has {source.typed(['lattice', 'beta'])}; leave those flags out")
     names = *_ENSEMBLE, *_MEASUREMENT, *["step_size"] * (given.get("flow", source.flow) == source.flow)
     inherited = Settings(command="measure", **{name: getattr(source, name) for name in names})
     return dataclasses.replace(stored or inherited, **given)
@@ -59,5 +55,5 @@ def settings_for(source: io.Run, stored: Settings | None, given: Mapping[str, An
 
 def copy_thermalization(source: io.Run, out: Path) -> None:
     """A doubt about the chains' equilibrium holds however their fields are measured."""
-    for record in source.thermalization:
+    for record in source.thermalization_records():
         run_writer.write_thermalization(stream_of(out, record.chain), record)
