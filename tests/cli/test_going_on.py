@@ -205,4 +205,4 @@ def test_a_second_run_is_not_measured_into_the_first_ones_folder(whole, tmp_path
     text_of(capsys, "measure", other.path, out := f"--out={tmp_path / 'again'}")
     assert "use another --out" in refusal_of(capsys, "measure", whole.path, out)
     assert "leave those flags out" in refusal_of(capsys, "measure", other.path, out, "--beta=6")
-    assert "lost the record" in json_of(capsys, "analyze", tmp_path / "again")["warnings"][0]["message"]
+    assert "lost the record" in text_of(capsys, "analyze", tmp_path / "again").replace("\n ", "")

@@ -3,7 +3,6 @@
 import bisect
 import contextlib
 import functools
-import itertools
 import logging
 import math
 from collections.abc import Callable, Sequence
@@ -65,11 +64,9 @@ class Campaign:
     def run(self) -> None:
         """Does the work. All processes call it, and it returns when all have finished."""
         unfinished = [number for number in self._chains if self.done[number] < self.quotas[number]]
-        # Chains that were added to the run together are judged together.
-        bounds = 0, *self._settings.earlier_chains, self._settings.chains
         verdicts = [
             self._settle_charge(chains)
-            for chains in itertools.starmap(range, itertools.pairwise(bounds))
+            for chains in settling.judged_together(self._settings)
             if set(unfinished) & set(chains) - set(self.first_sweeps)
         ]
         charge = settling.Verdict(*map(max, zip(*verdicts, strict=True)))

@@ -44,7 +44,10 @@ class ChainBatch:
     def __init__(self, chains: Sequence[MarkovChain], settings: Settings, team: Team, slots: int):
         self._chains, self._settings, self.info = chains, settings, dict[str, float]()
         self._charge_sweeps = {
-            sweep for end in settling.verdict_sweeps(settings) for sweep in settling.window(end)
+            sweep
+            for group in settling.judged_together(settings)
+            for end in settling.verdict_sweeps(settings, len(group))
+            for sweep in settling.window(end)
         }
         self._slots = [*chains, *[chains[0]] * (slots - len(chains))]
         for chain in chains:

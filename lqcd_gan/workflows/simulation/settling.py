@@ -4,6 +4,7 @@ One short chain cannot tell, so all chains are judged together, at sweeps that t
 verdict therefore does not depend on how they are spread over devices, nor on when the run was interrupted.
 """
 
+import itertools
 from typing import NamedTuple
 
 import jax
@@ -27,7 +28,12 @@ class Verdict(NamedTuple):
     problem: str = ""
 
 
-def verdict_sweeps(settings: Settings, chains: int = 1) -> list[int]:
+def judged_together(settings: Settings) -> list[range]:
+    """The chains that the run began with, and each group that was added to it."""
+    return list(itertools.starmap(range, itertools.pairwise((0, *settings.earlier_chains, settings.chains))))
+
+
+def verdict_sweeps(settings: Settings, chains: int) -> list[int]:
     """--thermalization and its doublings up to --settling_limit; none for a run without that limit.
 
     More `chains` are judged at fewer of them.
