@@ -11,9 +11,12 @@ IS_OUR_VERSION = -c 'import sys; sys.exit(not sys.version.startswith("$(VERSION)
 run: install
 	$(BIN)/lqcd-gan study --flagfile=experiments/quick.flags --out=runs/quick
 
+# Workers, and the commands that tests start, share what XLA has compiled.
+test: export JAX_COMPILATION_CACHE_DIR = $(abspath $(VENV))/compiled
+test: export JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS = 0.1
 test: $(VENV)/tools $(VENV)/oracle/installed
 	ORACLE_PYTHON=$(abspath $(VENV))/oracle/bin/python \
-		$(BIN)/pytest --numprocesses=auto --dist=loadfile --ignore=tests/sharded $(PYTEST_FLAGS)
+		$(BIN)/pytest --numprocesses=auto --dist=loadfile --no-loadscope-reorder --ignore=tests/sharded $(PYTEST_FLAGS)
 	JAX_PLATFORMS=cpu JAX_NUM_CPU_DEVICES=4 $(BIN)/pytest --numprocesses=auto tests/sharded
 
 lint: $(VENV)/tools
