@@ -156,7 +156,7 @@ def test_a_runs_table_may_be_sorted_but_not_mixed(tmp_path, capsys):
 
 
 def test_an_edited_table_keeps_its_doubts_and_gets_the_usual_checks(tmp_path, capsys):
-    write_run(tmp_path / "run", n=100, problem="It drifts.")
+    write_run(tmp_path / "run", n=100, problem="It drifts; go on.")
     text_of(capsys, "convert", tmp_path / "run", table := tmp_path / "run.csv")
     header, *rows = table.read_text().splitlines()
 
@@ -166,6 +166,8 @@ def test_an_edited_table_keeps_its_doubts_and_gets_the_usual_checks(tmp_path, ca
 
     one_chain = json_of(capsys, "analyze", table, "--where=chain=1")
     assert one_chain["n"] == 100 and one_chain["t0"]["unreliable"] == "not in equilibrium"
+    retyped = [line.replace(",", "\t") for line in ("A title", header.replace("_", " ").title(), *rows)]
+    assert json_of(capsys, "analyze", edited(retyped))["t0"]["unreliable"] == "not in equilibrium"
     bare = json_of(capsys, "analyze", edited([header.replace("colors", "N"), *rows]))
     assert bare["q2"]["unreliable"] == "not in equilibrium"
     cut = json_of(capsys, "analyze", edited([header, *rows[:-2]]))

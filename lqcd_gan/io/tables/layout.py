@@ -12,6 +12,7 @@ from lqcd_gan.io.tables.names import CHAIN, CHARGE, NUMBER, has_role
 from lqcd_gan.io.tables.other_codes import yang_mills_lattice
 
 COMMENT_MARK = re.compile(r'"?(#+(?!N/A|[A-Z/0]+[!?])|%+|!|//)')  # but #N/A and #DIV/0! are cells
+_HEADER_LINES = 20
 _EXPONENT = r"([eEdD][-+]?\d+)?"
 _REAL = re.compile(rf"[-+]?(\d+(\.\d*|,\d+)?|[.,]\d+){_EXPONENT}")
 _DECIMAL_COMMA = re.compile(rf"[-+]?\d+,\d+{_EXPONENT}")
@@ -117,9 +118,17 @@ def _find_delimiter(content: list[str], lines: Sequence[str], column: str | None
 
 
 def _only_in_remarks(delimiter: str, content: list[str], row: str) -> bool:
-    """Whether the header, unlike a title, has commas between its names, so that `delimiter` is mere text."""
-    header = split(content[0], ",")
-    return delimiter not in content[0] and _names_charge(header) and len(header) == len(split(row, ",")) > 2
+    """Whether only commas or tabs make a header that fits the rows, so that `delimiter` is mere text."""
+
+    def makes_header(separator: str) -> bool:
+        width, headers = (
+            len(split(row, separator)),
+            (split(line, separator) for line in content[:_HEADER_LINES]),
+        )
+        return width > 2 and any(len(names) == width and _names_charge(names) for names in headers)
+
+    by_delimiter = (split(line, delimiter) for line in content[:_HEADER_LINES] if delimiter in line)
+    return any(map(makes_header, ",\t")) and not any(map(_names_charge, by_delimiter))
 
 
 def _tabs_only_align(rows: list[str]) -> bool:

@@ -90,7 +90,7 @@ def read_table(
         if where:
             rows = ensembles.chosen_rows(columns, where)
             columns = [column.take(rows) for column in columns]
-        run = as_run(Path(path), columns) if charge.name == "Q" else None
+        run = as_run(Path(path), columns) if charge.name.upper() == "Q" else None
         if run is None and (problem := recorded_problem(columns)):
             table = dataclasses.replace(table, remarks={**table.remarks, "not_thermalised": problem})
     except InputError as error:

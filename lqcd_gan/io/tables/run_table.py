@@ -4,6 +4,7 @@ Settings are columns too, so that they survive a spreadsheet or a data frame.
 """
 
 import dataclasses
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,7 @@ def write_run_table(run: Run, path: Path) -> None:
 
 def as_run(path: Path, table: Sequence[Column]) -> Run | None:
     """The run whose table these columns are, less any unfinished flows; None if they are another table."""
-    columns = {column.name: column for column in table}
+    columns = _by_name(table)
     if not columns.keys() >= {*_MEASURED, *_SETTINGS, "problem"} - {"polyakov_axis"}:
         return None
     chain, number, time = columns["chain"].counts(), columns["config"].counts(), columns["flow_time"].reals()
@@ -101,12 +102,18 @@ def as_run(path: Path, table: Sequence[Column]) -> Run | None:
 
 def recorded_problem(table: Sequence[Column]) -> str | None:
     """Any doubt about equilibrium in what is left of a run's table."""
-    problems = (
-        set(column.labels().tolist())
-        for column in table
-        if column.name == "problem" and column.words is not None
+    column = _by_name(table).get("problem")
+    return (
+        None
+        if column is None or column.words is None
+        else min(set(column.labels().tolist()) - {_NO_PROBLEM}, default=None)
     )
-    return min(next(problems, set()) - {_NO_PROBLEM}, default=None)
+
+
+def _by_name(table: Sequence[Column]) -> dict[str, Column]:
+    """Under the names that we wrote, whatever has become of their case and underscores."""
+    names = (re.sub(r"[\s_]+", "_", column.name.strip().lower()) for column in table)
+    return {"Q" if name == "q" else name: column for name, column in zip(names, table, strict=True)}
 
 
 def _parts(name: str) -> list[str]:
