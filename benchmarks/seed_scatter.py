@@ -15,6 +15,7 @@ from tabulate import tabulate
 from lqcd_gan import cli
 
 FLAGS = "--lattice=4x12x12x12 --beta=5.69 --configs=1000 --save=none --flow_intervals=2"
+FIRST_SEED = 24  # lower seeds helped to choose the method, and so cannot judge it
 
 
 def output_of(*words):
@@ -30,9 +31,9 @@ def row(name, estimates):
     return name, values.mean(), scatter, typical, scatter / typical, (2 * len(values) - 2) ** -0.5, flagged
 
 
-def main(folder, seeds="24"):
+def main(folder, seeds="20"):
     results = []
-    for seed in range(int(seeds)):
+    for seed in range(FIRST_SEED, FIRST_SEED + int(seeds)):
         out = str(Path(folder, f"seed-{seed}"))
         output_of("generate", *FLAGS.split(), f"--seed={seed}", f"--out={out}")
         results.append(output_of("analyze", out))

@@ -135,7 +135,7 @@ def average(values: np.ndarray, timeline: Timeline, within_chains: bool = False)
         tau_error = 2 * summed * math.sqrt(abs(window + 0.5 - summed) / n)
     error = math.sqrt(2 * tau * gamma_0 * (1 + 1 / n) / n)
     long_enough = closed and n >= MIN_LENGTH_IN_TAU * tau
-    if long_enough and judged is timeline:
+    if long_enough and judged is timeline and not judged.doubt:  # a doubt says more than a wider error
         # Large values come in bunches, which outlast τ_int if the ensemble has a slower mode.
         # Independent values count half: a lack of large ones cannot lower their τ_int as well.
         bunch = 2 * min(max(tau, slowest.time), 2 * tau) - 0.5
