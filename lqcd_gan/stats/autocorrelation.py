@@ -54,7 +54,7 @@ class Autocorrelation:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class _Fluctuations:
-    """The `Source` of a mean's error: how each measurement deviates from it."""
+    """The `Source` of a mean's error: how each measurement deviates from it, in standard deviations."""
 
     deviations: np.ndarray
     timeline: Timeline
@@ -69,9 +69,9 @@ class _Fluctuations:
                 "these estimates come from different measurements, which may be correlated; if they are "
                 "independent, give each ensemble a name of its own"
             )
-        total = np.sum([slope * each.deviations for each, slope in terms], axis=0)
+        total = np.sum([slope * each.deviations.astype(float) for each, slope in terms], axis=0)
         # What cancels to rounding, as x − x does, is exact.
-        rounding = 1e-12 * max(abs(slope) * np.abs(each.deviations).max() for each, slope in terms)
+        rounding = 1e-6 * max(abs(slope) * float(np.abs(each.deviations).max()) for each, slope in terms)
         judged = [each.timeline for each, _ in terms if isinstance(each.timeline, JudgedTimeline)]
         timeline = max(judged, key=lambda each: each.slowest.time, default=self.timeline)
         return average(total, timeline).mean if np.ptp(total) > rounding else Estimate(0.0, 0.0)
@@ -139,18 +139,20 @@ def average(values: np.ndarray, timeline: Timeline, within_chains: bool = False)
         # Large values come in bunches, which outlast τ_int if the ensemble has a slower mode.
         # Independent values count half: a lack of large ones cannot lower their τ_int as well.
         bunch = 2 * min(max(tau, slowest.time), 2 * tau) - 0.5
-        error *= _allowance_for_skew(skewness(values) * math.sqrt(bunch / n))
+        error *= _allowance_for_skew(skewness(deviations) * math.sqrt(bunch / n))
     if judged.suspect and (settled := timeline.slot >= judged.suspect).any():
         error += abs(float(values[settled].mean()) - mean)  # a bias, so it adds linearly
     doubt = judged.doubt or (None if long_enough else TOO_SHORT)
-    estimate = Estimate(mean, error, doubt, sources=((_Fluctuations(deviations, timeline), 1.0),))
+    spread = math.sqrt(gamma_0)
+    kept = np.divide(deviations, spread, out=np.empty(n, np.float32))  # an error needs few digits
+    estimate = Estimate(mean, error, doubt, sources=((_Fluctuations(kept, timeline), spread),))
     return Autocorrelation(estimate, Estimate(float(tau), tau_error, doubt), window, n)
 
 
-def skewness(values: np.ndarray) -> float:
-    """The third central moment of float[n], which must vary, over the cube of their standard deviation."""
-    deviations = (values - values.mean()) / values.std()
-    return float(deviations**2 @ deviations) / len(values)
+def skewness(deviations: np.ndarray) -> float:
+    """The third moment of deviations float[n] from a mean, over the cube of their root mean square."""
+    cubes = np.einsum("i,i,i", deviations, deviations, deviations)
+    return float(cubes * math.sqrt(len(deviations)) / (deviations @ deviations) ** 1.5)
 
 
 def _allowance_for_skew(skewness_of_mean: float) -> float:

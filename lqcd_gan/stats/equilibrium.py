@@ -158,7 +158,7 @@ def _early_against_late(values: np.ndarray, timeline: Timeline) -> list[float]:
         return []
     ends = timeline.slot[np.cumsum(timeline.lengths) - 1][timeline.chain]
     deviations = values - _chain_means(values, timeline)[timeline.chain]
-    skewed = abs(skewness(values)) > _MOST_SKEW * np.sqrt(chains)
+    skewed = abs(skewness(values - values.mean())) > _MOST_SKEW * np.sqrt(chains)
     probabilities = []
     for share in _TRANSIENT_SHARES:
         early, late = (

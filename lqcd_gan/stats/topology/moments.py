@@ -25,6 +25,12 @@ def charge_results(charge: np.ndarray, timeline: Timeline) -> Results:
         timeline: From `judge`; any other is judged here, by the charge alone.
     """
     timeline = timeline if isinstance(timeline, JudgedTimeline) else judge(charge, timeline)
+    # First, as it needs the most memory.
+    b2 = (
+        derived(b2_from_moments, np.column_stack([charge**2, (charge**2) ** 2]), timeline)
+        if charge.any()
+        else None
+    )
     first, second = average(charge, timeline), average(charge**2, timeline)
     notices = without_repeats(filter(None, [frozen_notice(charge, timeline), *timeline.notices]))
     visits, facts = few_visits(charge, timeline), {}
@@ -35,9 +41,7 @@ def charge_results(charge: np.ndarray, timeline: Timeline) -> Results:
     estimates: dict[str, Estimate | None] = {
         "q": first.mean,
         "q2": second.mean,
-        "b2": derived(b2_from_moments, np.column_stack([charge**2, (charge**2) ** 2]), timeline)
-        if charge.any()
-        else None,
+        "b2": b2,
         "tau_int": first.tau_int,
         "tau_int_q2": second.tau_int,
         "effective_size": second.effective_size,
