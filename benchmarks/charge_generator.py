@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from tabulate import tabulate
 
 from lqcd_gan import gan, io, stats
-from lqcd_gan.workflows.analysis.charges import load_charges
+from lqcd_gan.workflows.analysis.loading import load_charges
 from lqcd_gan.workflows.analysis.susceptibility import analyze
 from lqcd_gan.workflows.generators.evaluation import evaluate
 from lqcd_gan.workflows.generators.sampling import sample

@@ -53,7 +53,7 @@ def _conditions(text: str) -> dict[str, str]:
 
 def load(flags: FlagValues, sources: Sequence[str]) -> "Charges":
     """Loads charges as those flags say."""
-    from lqcd_gan.workflows.analysis.charges import load_charges
+    from lqcd_gan.workflows.analysis.loading import load_charges
 
     ensemble: dict[str, Any] = {
         name: flags[name].value

@@ -84,7 +84,7 @@ def drift_notice(
         return None
     message = (
         f"The mean of {drifting[0]} differs between early and late measurements. They began before "
-        "equilibrium, or come from different ensembles. Thermalise for longer, or cut the first ones."
+        "equilibrium, or come from different ensembles. Thermalise for longer, or drop them with --skip."
     )
     return Notice("drift", message, UNSETTLED)
 

@@ -10,7 +10,7 @@ import pytest
 
 from lqcd_gan import cli, stats
 from lqcd_gan.report import tables
-from lqcd_gan.workflows.analysis.charges import load_charges
+from lqcd_gan.workflows.analysis.loading import load_charges
 from lqcd_gan.workflows.analysis.scale import set_scale
 from lqcd_gan.workflows.analysis.susceptibility import analyze, by_sample_size
 from tests.stats import synthetic

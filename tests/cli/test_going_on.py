@@ -12,7 +12,7 @@ import pytest
 
 from lqcd_gan import cli, gauge, io
 from lqcd_gan.observables import OBSERVABLES, Observable
-from lqcd_gan.workflows.analysis.charges import load_charges
+from lqcd_gan.workflows.analysis.loading import load_charges
 from lqcd_gan.workflows.simulation import campaign, samplers, settling
 from tests.gauge import plain
 from tests.stats.runs import codes, json_of, refusal_of, text_of

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lqcd_gan import cli
-from lqcd_gan.workflows.analysis.charges import load_charges
+from lqcd_gan.workflows.analysis.loading import load_charges
 from lqcd_gan.workflows.analysis.scale import set_scale
 from tests.stats import synthetic
 from tests.stats.runs import codes, json_of, refusal_of, write_run

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from lqcd_gan.workflows.analysis.charges import load_charges
+from lqcd_gan.workflows.analysis.loading import load_charges
 from lqcd_gan.workflows.generators.training_set import describe_training_set
 from tests.stats import synthetic
 from tests.stats.runs import LATTICE, codes, json_of, write_run

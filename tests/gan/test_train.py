@@ -15,7 +15,7 @@ import pytest
 
 from lqcd_gan import cli, gan, io, stats
 from lqcd_gan.io.storage import writer_lock
-from lqcd_gan.workflows.analysis.charges import load_charges
+from lqcd_gan.workflows.analysis.loading import load_charges
 from lqcd_gan.workflows.generators import training as training_workflow
 from lqcd_gan.workflows.runtime import checkpoints
 from tests.gan.tiny import synthetic_charges

@@ -7,7 +7,7 @@ import pytest
 
 from lqcd_gan import stats
 from lqcd_gan.report import charge_figures
-from lqcd_gan.workflows.analysis.charges import load_charges
+from lqcd_gan.workflows.analysis.loading import load_charges
 from lqcd_gan.workflows.analysis.susceptibility import by_sample_size
 from tests.stats import synthetic
 from tests.stats.runs import json_of, refusal_of, text_of, write_generated, write_run

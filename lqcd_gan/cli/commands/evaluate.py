@@ -26,7 +26,7 @@ def define_flags(flags: FlagValues) -> None:
 
 def run(flags: FlagValues, model: str, *sources: str) -> Output:
     """Prints the comparison. A model that fails is a result, not an error."""
-    from lqcd_gan.workflows.analysis.charges import load_charges
+    from lqcd_gan.workflows.analysis.loading import load_charges
     from lqcd_gan.workflows.analysis.page_files import REPORT_NAME
     from lqcd_gan.workflows.generators.evaluation import evaluate
 

@@ -22,7 +22,7 @@ def define_flags(flags: FlagValues) -> None:
 def run(flags: FlagValues, *sources: str) -> Output:
     """Writes the report of the data."""
     from lqcd_gan.workflows.analysis import reporting
-    from lqcd_gan.workflows.analysis.charges import load_charges
+    from lqcd_gan.workflows.analysis.loading import load_charges
 
     charges = charge_options.load(flags, sources)
     generated = flags.samples and load_charges(

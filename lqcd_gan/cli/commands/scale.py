@@ -23,7 +23,7 @@ def run(flags: FlagValues, *sources: str) -> Output:
     """Sets the scale of one ensemble's runs."""
     from lqcd_gan.report import tables
     from lqcd_gan.workflows.analysis import reporting
-    from lqcd_gan.workflows.analysis.charges import load_charges
+    from lqcd_gan.workflows.analysis.loading import load_charges
     from lqcd_gan.workflows.analysis.scale import set_scale
 
     charges = load_charges(sources, beta=flags.beta, skip=flags.skip)

@@ -6,7 +6,8 @@ from pathlib import Path
 from lqcd_gan import gan, io
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.models import CHECKPOINT_NAME
-from lqcd_gan.workflows.analysis.charges import Charges, load_charges
+from lqcd_gan.workflows.analysis.charges import Charges
+from lqcd_gan.workflows.analysis.loading import load_charges
 from lqcd_gan.workflows.generators import sampling, training
 from lqcd_gan.workflows.generators.training_config import TrainConfig
 from lqcd_gan.workflows.generators.training_set import describe_training_set, sample_shape
