@@ -13,7 +13,7 @@ import numpy as np
 
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.provenance import GeneratorCheck, TrainingSet
-from lqcd_gan.io.storage import read_hdf5, write_hdf5
+from lqcd_gan.io.storage import fixed_text, read_hdf5, write_hdf5
 
 FORMAT = "lqcd-gan-model"
 VERSION = 2
@@ -73,8 +73,7 @@ def snapshots(model: Model) -> dict[int, np.ndarray]:
 def write_model(path: Path, model: Model) -> None:
     """Replaces the file `path` atomically."""
     with write_hdf5(path, FORMAT, VERSION) as file:
-        # A fixed-length string lies in the checksummed header; a variable-length one would not.
-        file.attrs["info"] = np.bytes_(json.dumps(dataclasses.asdict(model.info)))
+        file.attrs["info"] = fixed_text(json.dumps(dataclasses.asdict(model.info)))
         file.create_dataset("losses", data=model.losses, fletcher32=model.losses.size > 0)
         for name, array in model.arrays.items():
             checked = {"fletcher32": True, "chunks": array.shape} if array.ndim else {}

@@ -14,7 +14,7 @@ import numpy as np
 
 from lqcd_gan.errors import InputError
 from lqcd_gan.io.provenance import Provenance
-from lqcd_gan.io.storage import atomic_write, read_hdf5
+from lqcd_gan.io.storage import atomic_write, fixed_text, read_hdf5
 from lqcd_gan.io.tables.reading import read_table
 
 FORMAT = "lqcd-gan-samples"  # one word, so that it outlives a spreadsheet's splitting of the comment line
@@ -150,8 +150,8 @@ def _write_hdf5(file: BinaryIO, blocks: Iterable[np.ndarray], provenance: Proven
     """Streams to the disk, where `storage.write_hdf5` would hold the whole file in memory."""
     quiet = _QuietFile(file)
     with h5py.File(quiet, "w", libver=("v110", "v110")) as target:
-        target.attrs.update(format=FORMAT, format_version=VERSION)
-        target.attrs[_ATTRIBUTE] = np.bytes_(_as_json(provenance))
+        target.attrs.update(format=fixed_text(FORMAT), format_version=VERSION)
+        target.attrs[_ATTRIBUTE] = fixed_text(_as_json(provenance))
         chunks = (min(_CHUNK, provenance.count),)
         charge = target.create_dataset("charge", (provenance.count,), "<f4", chunks=chunks, fletcher32=True)
         if provenance.target == "density":

@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 import h5py
 import msgspec
+import numpy as np
 
 from lqcd_gan import __version__
 from lqcd_gan.errors import InputError
@@ -105,8 +106,7 @@ def write_hdf5(path: str | os.PathLike[str], kind: str, version: int) -> Iterato
     """
     image = io.BytesIO()
     with h5py.File(image, "w", libver=("v110", "v110")) as file:
-        file.attrs["format"] = kind
-        file.attrs["format_version"] = version
+        file.attrs.update(format=fixed_text(kind), format_version=version)
         yield file
     with atomic_write(path) as target:
         target.write(image.getbuffer())
@@ -119,7 +119,7 @@ def read_hdf5(path: str | os.PathLike[str], kind: str, version: int) -> Iterator
         pass
     try:
         with h5py.File(path, "r", locking=False) as file:
-            if file.attrs.get("format") != kind:
+            if text_of(file, "format") != kind:
                 raise InputError(f"{path} is not a file of the format {kind!r}")
             if file.attrs["format_version"] > version:
                 raise InputError(f"{path} was written by a newer lqcd-gan; upgrade to read it")
@@ -128,11 +128,22 @@ def read_hdf5(path: str | os.PathLike[str], kind: str, version: int) -> Iterator
         raise InputError(f"{path} is damaged ({error}); restore it from a copy") from error
 
 
+def fixed_text(text: str) -> np.bytes_:
+    """For an attribute. Text of variable length has no checksum, and HDF5 can loop for ever on its damage."""
+    return np.bytes_(text.encode())
+
+
+def text_of(file: h5py.File, attribute: str) -> str:
+    """A text attribute of either kind; files of version 1 have those of variable length."""
+    value = file.attrs.get(attribute, "")
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
 def stored_format(path: Path) -> str | None:
     """The mark that our own HDF5 files carry."""
     try:
         with h5py.File(path, "r", locking=False) as file:
-            return str(file.attrs.get("format"))
+            return text_of(file, "format")
     except (OSError, KeyError, RuntimeError):
         return None  # no HDF5 file, or a damaged one, which the reader of tables reports
 

@@ -97,6 +97,16 @@ def test_a_flipped_bit_is_noticed_or_harmless(folder, name):
     assert noticed > 30
 
 
+@pytest.mark.parametrize("problem", ["", "⟨Q²⟩ drifts."])
+def test_no_text_lies_in_hdf5s_heap_which_has_no_checksum(folder, problem):
+    write(folder, 0, range(3))
+    run_writer.write_thermalization(
+        folder / "chain-0000", io.Thermalization(0, np.ones(3), np.ones(3), problem)
+    )
+    assert io.read_run(folder).thermalization[0].problem == problem
+    assert not any(b"GCOL" in path.read_bytes() for path in folder.rglob("*.h5"))
+
+
 def test_memory_does_not_grow_with_the_number_of_fields(tmp_path, monkeypatch):
     monkeypatch.setattr(run_writer, "_BUFFER_BYTES", 2**20)
     writer = run_writer.StreamWriter(tmp_path, SETTINGS)

@@ -225,7 +225,7 @@ def read_thermalization(stream: Path) -> Thermalization | None:
         return None
     with storage.read_hdf5(stream / THERMALIZATION_FILE, FORMAT, VERSION) as file:
         return Thermalization(
-            int(file.attrs["chain"]), file["hot"][:], file["cold"][:], file.attrs["problem"]
+            int(file.attrs["chain"]), file["hot"][:], file["cold"][:], storage.text_of(file, "problem")
         )
 
 

@@ -134,7 +134,7 @@ def replace_columns(stream: Path, columns: Mapping[str, np.ndarray]) -> None:
 def write_thermalization(stream: Path, record: Thermalization) -> None:
     """Marks a chain as thermalised."""
     with storage.write_hdf5(stream / run_folder.THERMALIZATION_FILE, FORMAT, VERSION) as file:
-        file.attrs.update(chain=record.chain, problem=record.problem)
+        file.attrs.update(chain=record.chain, problem=storage.fixed_text(record.problem))
         file.create_dataset("hot", data=record.hot, fletcher32=record.hot.size > 0)
         file.create_dataset("cold", data=record.cold, fletcher32=record.cold.size > 0)
 
